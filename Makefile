@@ -1,0 +1,44 @@
+PYTHON ?= python3
+# The folder of real data sets that the benchmarks read; docs/performance.md lists them.
+DATA ?= data
+BIN := .venv/bin
+
+.PHONY: demo test lint docs bench clean
+
+demo: .venv/.runtime
+	$(BIN)/python scripts/draw_demo.py build/demo/in
+	$(BIN)/augcli run sample_configs/basic.yaml build/demo/in build/demo/out --overwrite
+	$(BIN)/augcli preview sample_configs/basic.yaml build/demo/in -o build/demo/sheet.png
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/.runtime
+	$(BIN)/python scripts/make_gallery.py
+
+bench: .venv/.runtime .venv-peer/.ready
+	$(BIN)/python benchmarks/workloads.py $(DATA) $(WORKLOADS)
+
+clean:
+	rm -rf .venv .venv-peer build dist
+
+.venv/.runtime: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.dev: .venv/.runtime
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+# Without PyTorch, which Albumentations would import at a cost that flatters augcli.
+.venv-peer/.ready:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install -q albumentations==2.0.8
+	touch $@

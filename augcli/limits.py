@@ -1,0 +1,21 @@
+"""The stated limits. docs/limits.md repeats them for users."""
+
+from augcli.errors import ImageError
+
+MAX_PIXELS = 250_000_000
+MAX_SIDE = 32_000  # OpenCV holds coordinates in 16 bits when it resamples.
+MAX_COPIES = 1_000_000
+MAX_OUTPUTS = 50_000_000
+MAX_SPEC_BYTES = 256_000
+MAX_SPEC_VALUES = 20_000
+MAX_SPEC_DEPTH = 32
+MAX_ZCA_VALUES = 64 * 64 * 3
+MAX_NAME_BYTES = 255
+
+
+def check_size(width: int, height: int, subject: str = "the image is") -> None:
+    if width * height > MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE:
+        raise ImageError(
+            f"{subject} {width:,}x{height:,}, past the limit of {MAX_PIXELS // 10**6} megapixels "
+            f"and {MAX_SIDE:,} pixels a side; use a smaller size, or cut it into tiles"
+        )
