@@ -1,0 +1,37 @@
+"""Masks hold ids, so they keep their palette and depth and are always written as PNG."""
+
+import numpy as np
+from msgspec import Struct
+
+from augcli.codec.encoding import encode
+from augcli.pixels import Array
+
+
+class Mask(Struct):
+    pixels: Array
+    orientation: int = 1
+    palette: list[int] | None = None
+    one_bit: bool = False
+
+
+def decode_mask(data: bytes) -> Mask:
+    from augcli.codec import pillow
+
+    with pillow.opened(data) as image:
+        image.info.pop("transparency", None)
+        pixels, orientation = pillow.read(image, data)
+        if image.mode in ("P", "1"):
+            return Mask(np.asarray(image).astype(np.uint8), orientation, image.getpalette(), image.mode == "1")
+        return Mask(pixels, orientation)
+
+
+def encode_mask(pixels: Array, like: Mask) -> bytes:
+    if like.palette is None and not like.one_bit:
+        return encode(pixels, "png", 100)
+    from augcli.codec import pillow
+
+    image = pillow.Image.fromarray(pixels.astype(bool) if like.one_bit else pixels)
+    if like.palette:
+        # A palette too short for an id, such as the fill, would have it cut down to fewer bits.
+        image.putpalette(like.palette + [0] * (3 * (int(pixels.max()) + 1) - len(like.palette)))
+    return pillow.save(image, "PNG", compress_level=1)
