@@ -1,0 +1,53 @@
+"""Merges neighbouring ops, never reordering them, so that the pixels are visited as few times as can be."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from augcli.engine.geometry import as_whole_pixels
+from augcli.engine.ops import Curve, Op, Recolor, Warp
+from augcli.pixels import Array
+
+
+def fuse(ops: Iterable[Op]) -> list[Op]:
+    runs: list[Op] = []
+    for op in ops:
+        if runs and type(op) is type(runs[-1]) and (merged := _merged(runs[-1], op)):
+            runs[-1] = merged
+        else:
+            runs.append(op)
+    # Only a finished run of moves tells whether it looks past the window before it.
+    fused = runs[:1]
+    for op in runs[1:]:
+        last = fused[-1]
+        if isinstance(op, Warp) and isinstance(last, Warp) and _can_skip_window(last, op):
+            fused[-1] = last.then(op)
+        else:
+            fused.append(op)
+    return fused
+
+
+def _merged(earlier: Op, later: Op) -> Op | None:
+    if isinstance(earlier, Warp) and isinstance(later, Warp):
+        return None if earlier.cuts or earlier.fill is not None or later.fill is not None else earlier.then(later)
+    if isinstance(earlier, Recolor) and isinstance(later, Recolor) and _mixes_evenly(earlier.matrix):
+        return Recolor(later.matrix @ np.vstack([earlier.matrix, (0, 0, 0, 1)]))
+    if isinstance(earlier, Curve) and isinstance(later, Curve):
+        return Curve(earlier.functions + later.functions)
+    return None
+
+
+def _can_skip_window(earlier: Warp, later: Warp) -> bool:
+    # An exact window is nearly free, and resampling after it can't bleed in what it cut.
+    if as_whole_pixels(earlier.matrix) and not as_whole_pixels(later.matrix):
+        return False
+    return later.stays_inside(earlier.size)
+
+
+def _mixes_evenly(matrix: Array) -> bool:
+    """Whether it never leaves 0 to 255 and keeps greys grey, so that no clipping or greying is skipped."""
+    rows = matrix.tolist()
+    gain, offset = sum(rows[0][:3]), rows[0][3]
+    return gain + offset / 255 <= 1 + 1e-9 and all(
+        min(row) >= 0 and row[3] == offset and abs(sum(row[:3]) - gain) < 1e-9 for row in rows
+    )

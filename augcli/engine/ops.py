@@ -1,0 +1,137 @@
+"""The effects that transforms are made of. None has any randomness left."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from augcli.engine.geometry import Box, Matrix, Rect, invert, is_inside, mapped_bounds, multiply
+from augcli.pixels import Array, Size, size_of
+
+Color: TypeAlias = float | tuple[float, ...]
+Fill: TypeAlias = Literal["reflect", "nearest", "wrap"] | Color
+Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
+
+
+class Style(Struct, frozen=True):
+    """The choices that hold for every op of a spec."""
+
+    fill: Fill = "reflect"
+    interpolation: Interpolation = "linear"
+    mask_fill: Color = 0
+
+
+class Object(Struct):
+    """One labelled thing in a picture."""
+
+    category: Any
+    box: Box
+    rings: tuple[list[float], ...] = ()
+    """Polygons, each as x, y, x, y..."""
+    corners: list[float] | None = None
+    """An oriented box, as four points."""
+    keypoints: list[float] | None = None
+    """x, y and visibility, which is 0 for absent, 1 for hidden and 2 for seen."""
+    bitmap: Array | None = None
+    extra: Any = None
+    """Whatever else its layout stores, passed through."""
+    visible: float = 1.0
+    """The share of it that no window has cut off."""
+    holes: Any = None
+    """Where cutout hides it, as a Shapely geometry."""
+    mirrored: bool = False
+    moved: bool = False
+
+
+class Labels(Struct):
+    """What follows the pixels. `regions` holds each object's current shape, as a Shapely geometry."""
+
+    objects: list[Object]
+    regions: Any = ()
+    masks: tuple[Array, ...] = ()
+    weights: dict[str, float] = {}
+    dropped: int = 0
+    mirrored: bool = False
+
+
+class Warp(Struct, frozen=True):
+    """Move the picture onto a canvas of `size`. `matrix` maps old coordinates to new ones."""
+
+    matrix: Matrix
+    size: Size
+    cuts: bool = False
+    """What falls off the canvas is gone for later moves too."""
+    fill: Fill | None = None
+    """A fill of its own, which also makes the old canvas's edge a hard one."""
+
+    def then(self, later: "Warp") -> "Warp":
+        return Warp(multiply(later.matrix, self.matrix), later.size, later.cuts, self.fill)
+
+    def stays_inside(self, source: Size) -> bool:
+        return is_inside(mapped_bounds(invert(self.matrix), self.size), source)
+
+
+class Picture(Struct):
+    pixels: Array
+    labels: Labels | None = None
+    enlarge: Warp | None = None
+    """For pixels decoded at a reduced size: the move to the full, upright canvas that labels refer to."""
+
+    @property
+    def size(self) -> Size:
+        return self.enlarge.size if self.enlarge else size_of(self.pixels)
+
+
+class Recolor(Struct, frozen=True):
+    """Multiply each (red, green, blue, 1) by a 3x4 matrix, in levels of 0 to 255."""
+
+    matrix: Array
+
+
+class Curve(Struct, frozen=True):
+    """Map levels of 0 to 255 through each function in turn. The levels come as a column per channel."""
+
+    functions: list[Callable[[Array], Array]]
+
+
+class Adaptive(Struct, frozen=True):
+    """A recolouring or curve that is computed from the colour channels that reach it."""
+
+    choose: Callable[[Array], Recolor | Curve]
+
+
+class Filter(Struct, frozen=True):
+    """Any function of the image that keeps its shape and type and leaves its argument alone."""
+
+    function: Callable[[Array], Array]
+    blends: bool = False
+    """It mixes neighbouring pixels, so it also gets alpha, premultiplied. Otherwise it gets colour alone."""
+
+
+class Remap(Struct, frozen=True):
+    """Bend the picture. `field` is (height, width, 2): how far away each new pixel finds its colour."""
+
+    field: Array
+
+
+class Erase(Struct, frozen=True):
+    rects: list[Rect]
+    color: Color = 0
+
+
+class Part(Struct, frozen=True):
+    """Another picture, moved by `warp` and painted with its corner at `at`."""
+
+    picture: Picture
+    warp: Warp
+    at: tuple[int, int] = (0, 0)
+    opacity: float = 1.0
+
+
+class Mix(Struct, frozen=True):
+    """Paint parts, which don't overlap, over the picture."""
+
+    parts: list[Part]
+
+
+Op: TypeAlias = Warp | Recolor | Curve | Adaptive | Filter | Remap | Erase | Mix

@@ -1,0 +1,104 @@
+"""Runs a list of ops over a picture and its labels."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import cv2
+from msgspec.structs import replace
+
+from augcli.engine import resample
+from augcli.engine.color import on_color, paint_for, premultiplied, tone
+from augcli.engine.fuse import fuse
+from augcli.engine.ops import Erase, Filter, Labels, Mix, Op, Picture, Remap, Style, Warp
+from augcli.errors import ImageError
+from augcli.limits import check_size
+from augcli.pixels import Array, Size, channels_of, size_of, to_channels, to_depth
+
+
+def render(picture: Picture, ops: Iterable[Op], style: Style) -> Picture:
+    """The picture after the ops. Its pixels are the very same array if no op had anything to do."""
+    for op in fuse(ops):
+        if isinstance(op, Mix):
+            picture = _mix(picture, op, style)
+            continue
+        pixels = _change_pixels(picture, op, style)
+        picture = Picture(pixels, picture.labels and _follow(picture.labels, op, picture.size, style))
+    return picture
+
+
+def labels_after(labels: Labels, size: Size, ops: Iterable[Op], style: Style) -> Labels:
+    """The labels alone after the ops, for steps that aim at objects."""
+    for op in fuse(ops):
+        if isinstance(op, Mix):
+            labels = _mix_labels(labels, size, op, style)
+        else:
+            labels = _follow(labels, op, size, style)
+            size = op.size if isinstance(op, Warp) else size
+    return labels
+
+
+def _change_pixels(picture: Picture, op: Op, style: Style) -> Array:
+    image = picture.pixels
+    if isinstance(op, Warp):
+        check_size(*op.size, subject="a step would make the image")
+        warp = picture.enlarge.then(op) if picture.enlarge else op
+        return resample.warp_image(image, warp, style.fill if op.fill is None else op.fill, style.interpolation)
+    if isinstance(op, Filter):
+        return (premultiplied if op.blends else on_color)(partial(_checked, op), image)
+    if isinstance(op, Remap):
+        return resample.remap_image(image, op.field, style.fill, style.interpolation)
+    if isinstance(op, Erase):
+        return resample.erase(image, op.rects, paint_for(image, op.color))
+    assert not isinstance(op, Mix)
+    return on_color(partial(tone, op), image)
+
+
+def _checked(op: Filter, image: Array) -> Array:
+    # Every copy of a source starts from the same array, so a plugin must not be able to write to it.
+    shared = image.view()
+    shared.flags.writeable = False
+    result = op.function(shared)
+    if getattr(result, "shape", None) != image.shape or result.dtype != image.dtype:
+        raise ImageError(f"a filter must return an array like the one it gets: {image.dtype} of {image.shape}")
+    return result
+
+
+def _follow(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
+    if not isinstance(op, Warp | Remap | Erase) or not (labels.objects or labels.masks):
+        return labels
+    from augcli.engine.follow import follow  # Shapely is loaded only for labelled data.
+
+    return follow(labels, op, size, style)
+
+
+def _mix(picture: Picture, op: Mix, style: Style) -> Picture:
+    canvas = picture.pixels.copy()
+    for part in op.parts:
+        painted = _change_pixels(part.picture, part.warp, style)
+        painted = to_channels(to_depth(painted, canvas.dtype), channels_of(canvas))
+        (left, top), (width, height) = part.at, part.warp.size
+        window = canvas[top : top + height, left : left + width]
+        window[:] = painted if part.opacity == 1 else _blend(window, painted, part.opacity)
+    return Picture(canvas, picture.labels and _mix_labels(picture.labels, size_of(canvas), op, style))
+
+
+def _blend(under: Array, over: Array, opacity: float) -> Array:
+    def halves(both: Array) -> Array:
+        blended: Array = cv2.addWeighted(both[: len(under)], 1 - opacity, both[len(under) :], opacity, 0)
+        return blended
+
+    return premultiplied(halves, cv2.vconcat([under, over]))
+
+
+def _mix_labels(labels: Labels, size: Size, op: Mix, style: Style) -> Labels:
+    from augcli.engine.follow import paste
+
+    shares = [part.opacity * part.warp.size[0] * part.warp.size[1] / (size[0] * size[1]) for part in op.parts]
+    weights = {name: weight * (1 - sum(shares)) for name, weight in labels.weights.items()}
+    for part, share in zip(op.parts, shares, strict=True):
+        other = part.picture.labels
+        assert other is not None
+        labels = paste(labels, _follow(other, part.warp, part.picture.size, style), part, size)
+        for name, weight in other.weights.items():
+            weights[name] = weights.get(name, 0) + weight * share
+    return replace(labels, weights=weights)

@@ -1,0 +1,182 @@
+"""Moves pixels: exactly where that is possible, and without aliasing where it is not."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from augcli.engine import geometry
+from augcli.engine.color import paint_for, premultiplied
+from augcli.engine.geometry import Box, Matrix, Rect, multiply, scaling, translation
+from augcli.engine.ops import Color, Fill, Interpolation, Warp
+from augcli.limits import MAX_SIDE
+from augcli.pixels import Array, Size, channels_of, size_of
+
+_BORDERS = {"reflect": cv2.BORDER_REFLECT, "nearest": cv2.BORDER_REPLICATE, "wrap": cv2.BORDER_WRAP}
+_FLAGS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}
+_REACH = 2  # Pixels that the widest kernel reads past a point.
+_ALIASING_STARTS = 1.3
+
+Painter = Callable[[Array, Color], tuple[float, ...]]
+
+
+def warp_image(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation) -> Array:
+    if whole := geometry.as_whole_pixels(warp.matrix):
+        return _copy(image, whole, warp.size, fill, paint_for)
+    if interpolation == "nearest":
+        return _resample(image, warp, fill, interpolation, paint_for)
+    return premultiplied(lambda pixels: _resample(pixels, warp, fill, interpolation, paint_for), image)
+
+
+def warp_mask(mask: Array, warp: Warp, fill: Fill) -> Array:
+    if whole := geometry.as_whole_pixels(warp.matrix):
+        return _copy(mask, whole, warp.size, fill, mask_paint)
+    return _resample(mask, warp, fill, "nearest", mask_paint)
+
+
+def remap_image(image: Array, field: Array, fill: Fill, interpolation: Interpolation) -> Array:
+    return premultiplied(partial(_remap, field, fill, interpolation, paint_for), image)
+
+
+def remap_mask(mask: Array, field: Array, fill: Fill) -> Array:
+    return _remap(field, fill, "nearest", mask_paint, mask)
+
+
+def erase(image: Array, rects: list[Rect], paint: tuple[float, ...]) -> Array:
+    erased = image.copy()
+    for left, top, right, bottom in rects:
+        if right > left and bottom > top:
+            cv2.rectangle(erased, (left, top), (right - 1, bottom - 1), paint, cv2.FILLED)
+    return erased
+
+
+def mask_paint(mask: Array, value: Color) -> tuple[float, ...]:
+    """A mask holds ids, not levels, so its fill is never scaled or greyed."""
+    return (*(value if isinstance(value, tuple) else (value,) * 3), 255)[: channels_of(mask)]
+
+
+def _border(image: Array, fill: Fill, paint: Painter) -> tuple[int, tuple[float, ...]]:
+    return (_BORDERS[fill], (0,)) if isinstance(fill, str) else (cv2.BORDER_CONSTANT, paint(image, fill))
+
+
+def _remap(field: Array, fill: Fill, interpolation: Interpolation, paint: Painter, image: Array) -> Array:
+    mode, value = _border(image, fill, paint)
+    flags = _FLAGS[interpolation] | cv2.WARP_RELATIVE_MAP
+    bent: Array = cv2.remap(image, field, None, flags, borderMode=mode, borderValue=value)
+    return bent
+
+
+def _copy(image: Array, whole: tuple[int, ...], size: Size, fill: Fill, paint: Painter) -> Array:
+    a, b, x, d, e, y = whole
+    width, height = size
+    # The window is cut in the source's own orientation, so that only its pixels are turned.
+    left, top = (x - width if a + b < 0 else -x), (y - height if d + e < 0 else -y)
+    if b:
+        image = cv2.transpose(_window(image, top, left, height, width, fill, paint))
+    else:
+        image = _window(image, left, top, width, height, fill, paint)
+    if a + b < 0 or d + e < 0:
+        image = cv2.flip(image, 0 if a + b > 0 else 1 if d + e > 0 else -1)
+    return image
+
+
+def _window(image: Array, left: int, top: int, width: int, height: int, fill: Fill, paint: Painter) -> Array:
+    rows, columns = image.shape[:2]
+    if left == 0 == top and width == columns and height == rows:
+        return image
+    above, below = max(-top, 0), max(top + height - rows, 0)
+    before, after = max(-left, 0), max(left + width - columns, 0)
+    if above or below or before or after:
+        mode, value = _border(image, fill, paint)
+        if max(above, below) > height or max(before, after) > width:
+            # Far from the picture, padding all the way there would take memory without bound.
+            shift = np.array([[1.0, 0, -left], [0, 1, -top]])
+            far: Array = cv2.warpAffine(image, shift, (width, height), None, cv2.INTER_NEAREST, mode, value)
+            return far
+        image = cv2.copyMakeBorder(image, above, below, before, after, mode, None, value)
+    return image[top + above : top + above + height, left + before : left + before + width]
+
+
+def _resample(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation, paint: Painter) -> Array:
+    inverse = geometry.invert(warp.matrix)
+    read = geometry.mapped_bounds(inverse, warp.size)
+    if geometry.is_inside(read, size_of(image)):
+        fill = "nearest"  # The fill must not tint the edge of a picture that covers the canvas.
+    if interpolation != "nearest":
+        x_step, y_step = _steps(inverse, warp.size)
+        if x_step > _ALIASING_STARTS or y_step > _ALIASING_STARTS:
+            if fill == "nearest":
+                image, inverse = _trim(image, inverse, read, 2 * max(x_step, y_step))
+            image, inverse = _smooth(image, inverse, x_step, y_step)
+            read = geometry.mapped_bounds(inverse, warp.size)
+        if _fills_exactly(inverse, read, size_of(image)):
+            resized: Array = cv2.resize(image, warp.size, interpolation=_FLAGS[interpolation])
+            return resized
+    mode, value = _border(image, fill, paint)
+    if isinstance(fill, str) and _is_compact(read, warp.size):
+        # Only a constant border takes OpenCV's fast path, so lay the fill out first.
+        left, top = math.floor(read[0]) - _REACH, math.floor(read[1]) - _REACH
+        width, height = math.ceil(read[2]) + _REACH - left, math.ceil(read[3]) + _REACH - top
+        image = _window(image, left, top, width, height, fill, paint)
+        inverse, mode = multiply(translation(-left, -top), inverse), cv2.BORDER_CONSTANT
+    # OpenCV puts whole coordinates at the centres of pixels.
+    matrix = np.array(multiply(translation(-0.5, -0.5), multiply(inverse, translation(0.5, 0.5)))).reshape(3, 3)
+    flags = _FLAGS[interpolation] | cv2.WARP_INVERSE_MAP
+    moved: Array
+    if geometry.is_affine(inverse):
+        moved = cv2.warpAffine(image, matrix[:2], warp.size, None, flags, mode, value)
+    else:
+        moved = cv2.warpPerspective(image, matrix, warp.size, None, flags, mode, value)
+    return moved
+
+
+def _is_compact(read: Box, size: Size) -> bool:
+    width, height = read[2] - read[0], read[3] - read[1]
+    return width * height <= 6 * size[0] * size[1] and max(width, height) < MAX_SIDE
+
+
+def _fills_exactly(inverse: Matrix, read: Box, source: Size) -> bool:
+    upright = inverse[0] > 0 < inverse[4] and not (inverse[1] or inverse[3]) and geometry.is_affine(inverse)
+    return upright and math.dist(read, (0, 0, *source)) < geometry.EPSILON
+
+
+def _steps(inverse: Matrix, size: Size) -> tuple[float, float]:
+    """How many source pixels, along each source axis, fall on one pixel in the middle of the canvas."""
+    if geometry.is_affine(inverse):
+        return math.hypot(inverse[0], inverse[1]), math.hypot(inverse[3], inverse[4])
+    x, y = size[0] / 2, size[1] / 2
+    here, right, below = (geometry.map_point(inverse, *at) for at in ((x, y), (x + 1, y), (x, y + 1)))
+    return math.hypot(right[0] - here[0], below[0] - here[0]), math.hypot(right[1] - here[1], below[1] - here[1])
+
+
+def _trim(image: Array, inverse: Matrix, read: Box, margin: float) -> tuple[Array, Matrix]:
+    """Leave out what the warp never reads, so that it is not smoothed for nothing."""
+    width, height = size_of(image)
+    left, top = (int(min(max(low - margin, 0), end - 1)) for low, end in ((read[0], width), (read[1], height)))
+    right, bottom = (int(min(max(high + margin, 0), end)) + 1 for high, end in ((read[2], width), (read[3], height)))
+    return image[top:bottom, left:right], multiply(translation(-left, -top), inverse)
+
+
+def _smooth(image: Array, inverse: Matrix, x_step: float, y_step: float) -> tuple[Array, Matrix]:
+    """Halve by area while that is needed, then blur away the detail that the rest of the way can't hold."""
+    while True:
+        width, height = size_of(image)
+        across, down = 1 + (x_step >= 2 and width > 1), 1 + (y_step >= 2 and height > 1)
+        if across == 1 == down:
+            break
+        if width % across or height % down:
+            image = cv2.copyMakeBorder(image, 0, height % down, 0, width % across, cv2.BORDER_REPLICATE)
+        image = cv2.resize(image, (-(-width // across), -(-height // down)), interpolation=cv2.INTER_LINEAR)
+        inverse = multiply(scaling(1 / across, 1 / down), inverse)
+        x_step, y_step = x_step / across, y_step / down
+    if x_step > _ALIASING_STARTS or y_step > _ALIASING_STARTS:
+        image = cv2.sepFilter2D(image, -1, _low_pass(x_step), _low_pass(y_step), borderType=cv2.BORDER_REFLECT)
+    return image, inverse
+
+
+def _low_pass(step: float) -> Array:
+    """Three taps with the variance of a Gaussian of 0.5 * sqrt(step^2 - 1), up to the one that erases stripes."""
+    side = min((step * step - 1) / 8, 0.25) if step > _ALIASING_STARTS else 0
+    return np.array([side, 1 - 2 * side, side], np.float32)

@@ -1,0 +1,19 @@
+"""The steps that a spec can name. They draw values and return ops; they never touch pixels."""
+
+from augcli.transforms import choice, color, detail, mixing, moves, noise, sizes, tone
+from augcli.transforms.base import Transform, steps_defined_in
+
+FAMILIES: dict[str, dict[str, type[Transform]]] = {
+    title: steps_defined_in(module)
+    for title, module in {
+        "Moves": moves,
+        "Sizes and crops": sizes,
+        "Colour": color,
+        "Tone": tone,
+        "Detail": detail,
+        "Noise and occlusion": noise,
+        "Choice": choice,
+        "Mixing": mixing,
+    }.items()
+}
+BUILT_IN = {name: step for family in FAMILIES.values() for name, step in family.items()}

@@ -1,0 +1,121 @@
+"""What a transform is, what it may know about the picture, and how a list of them is drawn."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from types import ModuleType
+from typing import Annotated, Any, ClassVar, TypeAlias
+
+from msgspec import Struct
+
+from augcli.engine.geometry import Box, Matrix, centered
+from augcli.engine.ops import Labels, Op, Picture, Style, Warp
+from augcli.engine.render import labels_after
+from augcli.limits import check_size
+from augcli.pixels import Size
+from augcli.transforms.draws import Draws
+from augcli.transforms.params import Unit, doc
+
+
+class Scene(Struct):
+    """The canvas as earlier steps left it."""
+
+    width: int
+    height: int
+    labels: Labels | None = None
+    style: Style = Style()
+    partner: Callable[[int], Picture] | None = None
+    """Gives another picture of the same split for a random number, where there are others."""
+    earlier: "tuple[Scene, list[Op]] | None" = None
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    def after(self, ops: list[Op]) -> "Scene":
+        width, height = self.width, self.height
+        for op in ops:
+            if type(op) is Warp:
+                width, height = op.size
+                check_size(width, height, "a step would make the image")
+        return Scene(width, height, self.labels, self.style, self.partner, (self, ops))
+
+    def about_center(self, linear: Matrix) -> list[Op]:
+        size = self.width, self.height
+        return [Warp(centered(linear, size, size), size)]
+
+    def object_boxes(self) -> list[Box]:
+        """Where the objects are now. Masks count as one object, around all that is not background."""
+        first, ops = self, list[Op]()
+        while first.earlier:
+            first, before = first.earlier
+            ops = before + ops
+        if not self.labels:
+            return []
+        from augcli.engine.objects import boxes_of
+
+        return boxes_of(labels_after(self.labels, first.size, ops, self.style))
+
+
+class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A step of a spec. Its fields are its parameters, and its docstring is its help.
+
+    A `__post_init__` may raise ValueError about parameters that don't go together.
+    """
+
+    p: Annotated[Unit, doc("The chance that the step is applied.")] = 1
+
+    example: ClassVar[str] = "{}"
+    """Parameters that show the step well, for the help and the gallery."""
+    partners: ClassVar[int] = 0
+    mirrors: ClassVar[bool] = False
+
+    def draw(self, rng: Draws, scene: Scene) -> list[Op]:
+        raise NotImplementedError
+
+    def children(self) -> "Sequence[Transform]":
+        return ()
+
+
+Steps: TypeAlias = tuple[Transform, ...]
+
+
+@cache
+def name_of(step: type) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", step.__name__).lower()
+
+
+def steps_defined_in(module: ModuleType) -> dict[str, type[Transform]]:
+    return {
+        name_of(value): value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Transform)
+        if value.__module__ == module.__name__ and not name.startswith("_")
+    }
+
+
+def active(steps: Sequence[Transform]) -> Iterator[Transform]:
+    """Every step that can be applied, at any depth."""
+    for step in steps:
+        if step.p:
+            yield step
+            yield from active(step.children())
+
+
+def play(steps: Sequence[Transform], rng: Draws, scene: Scene, record: list[dict[str, Any]]) -> list[Op]:
+    """Draw steps in turn, adding the values of those that apply to `record`."""
+    ops: list[Op] = []
+    drawn: list[Op] = []
+    seen: list[str] = []
+    for step in steps:
+        name = name_of(type(step))
+        # A stream goes by name, not position, so adding another kind of step leaves it alone.
+        stream = rng.child(f"{name}{seen.count(name)}".encode())
+        seen.append(name)
+        if stream.uniform() < step.p:
+            if drawn:
+                scene = scene.after(drawn)
+            drawn = step.draw(stream, scene)
+            ops += drawn
+            record.append({name: stream.record})
+    return ops

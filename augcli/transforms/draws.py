@@ -1,0 +1,102 @@
+"""Random streams. They are built on a hash, so they are cheap to start and never change with a library."""
+
+import math
+import struct
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+from augcli.transforms.params import Choice
+
+T = TypeVar("T")
+
+_COPY_BITS = 20
+COPIES_PER_SOURCE = 2**_COPY_BITS
+_SOURCE_BITS = 33  # With the copy, a seed fits the 53 bits that every JSON reader holds.
+_WORDS = struct.Struct("<8Q").unpack
+
+
+def source_seed(seed: int, path: str) -> int:
+    """The seed of a source's first copy. Add the copy number for the others."""
+    digest = blake2b(f"{seed}/{path}".encode(errors="surrogateescape"), digest_size=8).digest()
+    return int.from_bytes(digest) >> (64 - _SOURCE_BITS) << _COPY_BITS
+
+
+def first_copy_seed(seed: int) -> int:
+    return seed >> _COPY_BITS << _COPY_BITS
+
+
+class Draws:
+    """One step's own stream of random values, and a record of those it drew."""
+
+    __slots__ = ("_key", "_words", "record")
+
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+        self._words: list[int] = []
+        self.record: dict[str, Any] = {}
+
+    def child(self, name: bytes) -> "Draws":
+        return Draws(self._key + b"/" + name)
+
+    def draw(self, name: str, parameter: Any, log: bool = False) -> float:
+        """A number from a parameter, recorded under its name. `log` spreads a range evenly in ratio."""
+        value: float
+        if isinstance(parameter, tuple):
+            low, high = map(float, parameter)
+            share = self.uniform()
+            value = low * (high / low) ** share if log else low + (high - low) * share
+            value = round(value * 1e6) / 1e6
+        else:
+            value = self._choose(parameter)
+        self.record[name] = value
+        return value
+
+    def whole(self, name: str, parameter: Any) -> int:
+        """A whole number from a parameter; a range includes both its ends."""
+        value: int
+        if isinstance(parameter, tuple):
+            value = int(parameter[0] + self.below(parameter[1] - parameter[0] + 1))
+        else:
+            value = self._choose(parameter)
+        self.record[name] = value
+        return value
+
+    def pick(self, name: str, parameter: T | Choice[T]) -> T:
+        """A word, flag or colour from a parameter. Only a choice is worth recording."""
+        if not isinstance(parameter, Choice):
+            return parameter
+        value: T = self._choose(parameter)
+        self.record[name] = value
+        return value
+
+    def _choose(self, parameter: Any) -> Any:
+        # A fixed value takes its turn too, so that fixing one parameter leaves the others' draws alone.
+        share = self.uniform()
+        return parameter.choice[int(share * len(parameter.choice))] if type(parameter) is Choice else parameter
+
+    def seed(self) -> int:
+        """64 random bits, to start a generator of bulk noise."""
+        if not self._words:
+            digest = blake2b(self._key).digest()
+            self._words = [*_WORDS(digest)]
+            self._key = digest
+        return self._words.pop()
+
+    def uniform(self) -> float:
+        return (self.seed() >> 11) / 2**53
+
+    def below(self, count: int) -> int:
+        return self.seed() % count
+
+    def shuffled(self, items: list[T]) -> list[T]:
+        return sorted(items, key=lambda _: self.seed())
+
+    def beta(self, alpha: float) -> float:
+        """Symmetric Beta, by Ulrich's formula for shapes over one half and by Jöhnk's rejection below."""
+        if alpha > 0.5:
+            radius = math.sqrt(1 - (1 - self.uniform()) ** (2 / (2 * alpha - 1)))
+            return 0.5 + radius * math.cos(math.tau * self.uniform()) / 2
+        while True:
+            x, y = math.pow(self.uniform(), 1 / alpha), math.pow(self.uniform(), 1 / alpha)
+            if 0 < x + y <= 1:
+                return x / (x + y)
