@@ -1,0 +1,169 @@
+"""Everything that a spec can say."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from augcli.limits import MAX_COPIES, MAX_OUTPUTS
+from augcli.spec.plugins import Plugin
+from augcli.transforms.base import Steps, active
+from augcli.transforms.params import Paint, Unit, doc
+
+Fraction = Annotated[float, Meta(ge=0, lt=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Triple = Meta(min_length=3, max_length=3)
+Pair = Meta(min_length=2, max_length=2)
+MaskValue = Annotated[int, Meta(ge=0, le=65535)]
+
+
+class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class CsvOptions(_Section, frozen=True, kw_only=True):
+    image_column: Annotated[str | None, doc("The column that names the images.")] = None
+    label_column: Annotated[str | None, doc("The column of classes.")] = None
+    split_column: Annotated[str | None, doc("The column that says train, val or test.")] = None
+    mask_column: Annotated[str | None, doc("The column that names the masks.")] = None
+    encoding: Annotated[str, doc("The file's encoding, such as cp1252 or utf-16.")] = "utf-8"
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise ValueError(f"'{self.encoding}' is not an encoding. Try utf-8, cp1252 or utf-16") from None
+
+
+class LabelOptions(_Section, frozen=True, kw_only=True):
+    min_visible: Annotated[Unit, doc("An object of which less than this share is left is dropped.")] = 0.1
+    mask_fill: Annotated[
+        MaskValue | Annotated[tuple[MaskValue, ...], Triple], doc("What masks get under a constant fill or a hole.")
+    ] = 0
+    flip_classes: Annotated[
+        tuple[Annotated[tuple[str, ...], Pair], ...], doc("Pairs of classes, by name or id, that a mirror swaps.")
+    ] = ()
+    flip_keypoints: Annotated[
+        tuple[Annotated[tuple[Annotated[int, Meta(ge=0)], ...], Pair], ...] | None,
+        doc("Pairs of keypoints, counted from 0, that a mirror swaps; [] for none."),
+    ] = None
+    kind: Annotated[
+        Literal["boxes", "polygons", "oriented", "keypoints"] | None, doc("What YOLO rows hold, if not as they look.")
+    ] = None
+    box_fit: Annotated[
+        Literal["corners", "ellipse"], doc("A turned box is fitted around its corners, or the ellipse inside it.")
+    ] = "corners"
+
+    def __post_init__(self) -> None:
+        for pairs in (self.flip_classes, self.flip_keypoints or ()):
+            members = [member for pair in pairs for member in pair]
+            if len(set(members)) < len(members):
+                raise ValueError("a class or keypoint may stand in one pair only")
+
+
+class Split(_Section, frozen=True, kw_only=True):
+    val: Annotated[Fraction, doc("The share of each class to hold out for validation.")] = 0
+    test: Annotated[Fraction, doc("The share of each class to hold out for testing.")] = 0
+    group: Annotated[
+        str | None, doc("A regular expression. Paths with the same match, or first group, stay on one side.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.val + self.test < 1:
+            raise ValueError("val and test must add up to more than 0 and less than 1")
+        try:
+            re.compile(self.group or "")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"group is not a regular expression ({error})") from None
+
+
+class Normalize(_Section, frozen=True, kw_only=True):
+    rescale: Annotated[Positive, doc("Multiplies the levels first, as by 1/255.")] = 1
+    samplewise_center: Annotated[bool, doc("Subtract each image's own mean.")] = False
+    samplewise_std: Annotated[bool, doc("Centre each image and divide by its own deviation plus 1e-6.")] = False
+    per_image_standardization: Annotated[bool, doc("As samplewise_std, with TensorFlow's floor on the divisor.")] = (
+        False
+    )
+    mean: Annotated[float | Annotated[tuple[float, ...], Triple] | None, doc("Subtracted, after rescale.")] = None
+    std: Annotated[Positive | Annotated[tuple[Positive, ...], Triple] | None, doc("Then divided by.")] = None
+    featurewise_center: Annotated[bool, doc("Subtract the training sources' mean of each channel.")] = False
+    featurewise_std: Annotated[bool, doc("Centre, and divide by their deviation of each channel.")] = False
+    zca: Annotated[bool, doc("Centre, and whiten with the training sources' covariance.")] = False
+    zca_epsilon: Annotated[Positive, doc("Added to each eigenvalue.")] = 1e-6
+    statistics: Annotated[str | None, doc("Another run's statistics file, to use instead of fitting.")] = None
+    channels: Annotated[Literal["last", "first"], doc("Where the channel axis goes.")] = "last"
+    dtype: Annotated[Literal["float32", "float16", "float64"], doc("The type of the result.")] = "float32"
+
+    def __post_init__(self) -> None:
+        if self.per_image_standardization and (self.samplewise_center or self.samplewise_std):
+            raise ValueError("per_image_standardization replaces the samplewise options. Keep one kind")
+        if self.needs_statistics and (self.mean is not None or self.std is not None):
+            raise ValueError("mean and std replace the fitted options (featurewise and zca). Keep one kind")
+        if self.statistics and not self.needs_statistics:
+            raise ValueError("statistics needs featurewise_center, featurewise_std or zca, to say what to apply")
+
+    @property
+    def needs_statistics(self) -> bool:
+        return self.featurewise_center or self.featurewise_std or self.zca
+
+
+class Settings(_Section, frozen=True, kw_only=True):
+    """The keys of a spec file."""
+
+    copies: Annotated[int, Meta(ge=0, le=MAX_COPIES), doc("Augmented copies of each image.")] = 1
+    seed: Annotated[int, Meta(ge=0), doc("Decides every random draw.")] = 0
+    prefix: Annotated[str, doc("Starts the name of each copy, and of the manifest.")] = "aug"
+    format: Annotated[
+        Literal["jpg", "jpeg", "png", "webp", "tiff", "tif", "bmp", "npy"] | None,
+        doc("What to write. By default the source's format, and PNG for GIF, AVIF and HEIC."),
+    ] = None
+    quality: Annotated[int, Meta(ge=1, le=100), doc("Of JPEG and WebP.")] = 95
+    preprocess: Annotated[Steps, doc("Steps applied first, once per source, to every image that is written.")] = ()
+    transforms: Annotated[Steps, doc("Steps drawn anew for each copy.")] = ()
+    eval_transforms: Annotated[Steps, doc("Steps for held-out images and originals, in place of transforms.")] = ()
+    keep_originals: Annotated[bool, doc("Also write each source under its own name.")] = False
+    fill: Annotated[
+        Literal["reflect", "nearest", "wrap"] | Paint | None,
+        doc("What shows outside the picture. By default reflect, but black where there are objects."),
+    ] = None
+    interpolation: Annotated[Literal["nearest", "linear", "cubic"], doc("How pixels are resampled.")] = "linear"
+    exclude: Annotated[tuple[str, ...], doc("Glob patterns of sources to pass over.")] = ()
+    split: Annotated[Split | None, doc("Hold sources out before augmenting.")] = None
+    augment_splits: Annotated[
+        tuple[str, ...] | None, doc("The splits to augment. By default all but the held-out ones.")
+    ] = None
+    balance: Annotated[
+        bool | Annotated[int, Meta(ge=1, le=MAX_OUTPUTS)],
+        doc("True brings each class up to the largest; a number is each class's count of outputs."),
+    ] = False
+    normalize: Annotated[Normalize | None, doc("Rescaling, standardising and whitening, last of all.")] = None
+    csv: Annotated[CsvOptions, doc("How to read a CSV, where the defaults don't fit.")] = CsvOptions()
+    labels: Annotated[LabelOptions, doc("How masks, boxes, polygons and keypoints are carried.")] = LabelOptions()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.+-]{0,63}", self.prefix):
+            raise ValueError(
+                f"prefix '{self.prefix}' can't start a file name. Use up to 64 letters, digits, _ . + or -"
+            )
+        if self.copies == 0 and not self.keep_originals:
+            raise ValueError("copies: 0 would write no training image. Raise it, or add keep_originals: true")
+        if self.normalize and self.format not in (None, "npy"):
+            raise ValueError(f"normalize gives floats, which format: {self.format} can't hold. Use format: npy")
+        if any(step.partners for step in active(self.preprocess + self.eval_transforms)):
+            raise ValueError("mosaic, mixup and cutmix are for training only. Move them to transforms")
+
+
+class Spec(Settings, frozen=True, kw_only=True):
+    """Settings, with what came beside them."""
+
+    plugins: tuple[Plugin, ...] = ()
+    folder: str = ""
+    """Where the file lay, for paths that it names."""
+
+    @property
+    def mixes(self) -> bool:
+        return any(step.partners for step in active(self.transforms))
+
+    @property
+    def all_steps(self) -> Steps:
+        return tuple(active(self.preprocess + self.transforms + self.eval_transforms))

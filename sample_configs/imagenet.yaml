@@ -1,0 +1,10 @@
+# The usual ImageNet recipe at 224x224, with its central crop for held-out images.
+copies: 5
+format: jpg
+transforms:
+  - resized_crop: {width: 224, height: 224}
+  - flip
+  - color_jitter: {brightness: [0.6, 1.4], contrast: [0.6, 1.4], saturation: [0.6, 1.4], hue: [-36, 36]}
+eval_transforms:
+  - resize: {shortest: 256}
+  - crop: {width: 224, height: 224, at: center}
