@@ -1,0 +1,302 @@
+"""COCO JSON: boxes, polygons, run-length masks, keypoints and captions."""
+
+import json
+import math
+import posixpath
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from augcli.datasets.model import (
+    Annotation,
+    Dataset,
+    Entry,
+    LabelFormat,
+    Output,
+    Request,
+    Sample,
+    folder_of,
+    name_of,
+    relocated,
+    stem_of,
+)  # fmt: skip
+from augcli.datasets.splits import hold_out_by_name, kind_of, split_within
+from augcli.datasets.tree import Finder, Tree, contained, relative
+from augcli.engine.ops import Object
+from augcli.errors import DataError, ImageError, counted
+from augcli.limits import check_size
+from augcli.pixels import Array
+from augcli.store import join
+
+_STALE_IMAGE_KEYS = ("coco_url", "flickr_url", "url", "path")
+_UNCARRIED = ("segments_info", "dp_masks", "face_kpts", "foot_kpts", "lefthand_kpts")
+
+
+def find_files(tree: Tree) -> list[str]:
+    beside = set(tree.beside_images("json"))
+    paths = [path for path in tree.ending_in("json") if path not in beside and path.count("/") < 4]
+    return [
+        path
+        for path in paths
+        if re.search(rb'"file_name"\s*:', data := tree.read(path).replace(b"\0", b"")) and b'"images"' in data
+    ]
+
+
+class _File(NamedTuple):
+    path: str
+    rest: dict[str, Any]
+    """All but the images and the annotations."""
+    split: str
+    base: str
+    """The folder of OUT that its file names are relative to."""
+
+
+class CocoAnnotations(LabelFormat):
+    """A category is its file's number and its id there. An object's `extra` is the rest of its annotation."""
+
+    def unpack(self, item: Object) -> Object:
+        encoded = item.extra.get("segmentation")
+        return (
+            msgspec.structs.replace(item, bitmap=_decode_runs(encoded))
+            if isinstance(encoded, dict) and encoded
+            else item
+        )
+
+    def pack(self, annotation: Annotation, output: Output) -> tuple[list[bytes], Any]:
+        return [], [(item.category[0], _annotation(item)) for item in output.objects] + annotation.extra
+
+
+def _decode_runs(encoded: dict[str, Any]) -> Array:
+    height, width = encoded["size"]
+    check_size(width, height, "a run-length mask is")
+    counts = encoded["counts"]
+    if isinstance(counts, list):
+        if sum(counts) != width * height or min(counts) < 0:
+            raise ImageError("a run-length mask does not add up to its size")
+        flat = np.repeat((np.arange(len(counts)) % 2).astype(np.uint8), counts)
+        return np.ascontiguousarray(flat.reshape(width, height).T)
+    from pycocotools import mask
+
+    with warnings.catch_warnings(action="ignore"):
+        return np.ascontiguousarray(mask.decode(encoded))
+
+
+def _encode_runs(bitmap: Array, like: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(like["counts"], list):
+        changes = np.flatnonzero(np.diff(bitmap.T.ravel(), prepend=0))
+        return {"counts": np.diff(changes, prepend=0, append=bitmap.size).tolist(), "size": bitmap.shape}
+    from pycocotools import mask
+
+    return {"size": bitmap.shape, "counts": mask.encode(np.asfortranarray(bitmap))["counts"].decode()}
+
+
+def _rounded(values: Iterable[float]) -> list[float]:
+    return [round(value * 100) / 100 for value in values]
+
+
+def _annotation(item: Object) -> dict[str, Any]:
+    left, top, right, bottom = _rounded(item.box) if item.moved else item.box
+    computed: dict[str, Any] = {
+        "bbox": _rounded((left, top, right - left, bottom - top)),
+        "area": (right - left) * (bottom - top),
+    }
+    if item.bitmap is not None:
+        computed["area"] = int(np.count_nonzero(item.bitmap))
+        computed["segmentation"] = _encode_runs(item.bitmap, item.extra["segmentation"])
+    elif item.rings:
+        rings = [np.reshape(ring, (-1, 2)).T for ring in item.rings]
+        computed["area"] = float(sum(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 for x, y in rings))
+        computed["segmentation"] = [_rounded(ring) if item.moved else ring for ring in item.rings]
+    computed["area"] = round(computed["area"], 2)
+    if item.keypoints:
+        triples = [item.keypoints[at : at + 3] for at in range(0, len(item.keypoints), 3)]
+        computed["keypoints"] = [
+            v for x, y, flag in triples for v in ((*_rounded((x, y)), int(flag)) if flag else (0, 0, 0))
+        ]
+        computed["num_keypoints"] = sum(flag > 0 for _, _, flag in triples)
+    merged = item.extra | computed if item.moved else computed | item.extra
+    return {"iscrowd": 0, **merged, "category_id": item.category[1]}
+
+
+def _object(file: int, source: dict[str, Any]) -> Object:
+    extra = {key: value for key, value in source.items() if key not in ("id", "image_id", "category_id")}
+    outline, rings = source.get("segmentation"), []
+    if not isinstance(outline, dict) and "segmentation" in source:
+        parts = [outline] if outline and not isinstance(outline[0], list) else outline or []
+        rings = [[float(value) for value in ring] for ring in parts if len(ring) >= 6]
+        del extra["segmentation"]
+        extra |= {} if rings else {"segmentation": []}
+    keypoints = [float(value) for value in source.get("keypoints") or ()]
+    if any(len(ring) % 2 for ring in rings) or len(keypoints) % 3:
+        raise ValueError
+    if source.get("bbox"):
+        left, top, width, height = map(float, source["bbox"])
+        box = left, top, left + width, top + height
+    else:
+        extra.pop("bbox", None)
+        seen = [value for at in range(0, len(keypoints), 3) if keypoints[at + 2] for value in keypoints[at : at + 2]]
+        points = [value for ring in rings for value in ring] or seen or ([0, 0] if isinstance(outline, dict) else [])
+        box = min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+    if not math.isfinite(sum(box) + sum(map(sum, rings)) + sum(keypoints)) or box[2] < box[0] or box[3] < box[1]:
+        raise ValueError
+    return Object((file, source["category_id"]), box, tuple(rings), keypoints=keypoints or None, extra=extra)
+
+
+def _mirror_order(names: list[str]) -> list[int]:
+    """Where each keypoint's twin is, going by left and right in their names; empty if none has one."""
+    swaps = {"left": "right", "right": "left", "l": "r", "r": "l"}
+    plain = [str(name).lower() for name in names]
+    twins = [re.sub(r"left|right|(?<![a-z])[lr](?![a-z])", lambda side: swaps[side[0]], name) for name in plain]
+    order = [plain.index(twin) if twin in plain else at for at, twin in enumerate(twins)]
+    return order if order != sorted(order) else []
+
+
+class CocoDataset(Dataset):
+    layout = "coco"
+
+    def __init__(self, tree: Tree, paths: list[str], request: Request) -> None:
+        super().__init__(tree.store, tree.root, [])
+        self.format = CocoAnnotations()
+        self._tree, self._request, self._finder = tree, request, Finder(tree.store)
+        self._files: list[_File] = []
+        self._images: list[dict[int, dict[str, Any]]] = []
+        """For each sample, its entry in each file that lists it."""
+        self._by_location: dict[str, Sample] = {}
+        for path in paths:
+            try:
+                self._add_file(path, json.loads(tree.read(path)))
+            except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+                raise DataError(f"{tree.show(path)} is not valid JSON: {error}.") from None
+            except (KeyError, TypeError, AttributeError, ValueError):
+                raise DataError(
+                    f"{tree.show(path)} is not COCO: it needs images with id and file_name, annotations with "
+                    "image_id, and categories with id and name. For images alone, give their folder as IN."
+                ) from None
+        hold_out_by_name(self.samples)
+
+    @property
+    def has_objects(self) -> bool:
+        return any(sample.annotation and sample.annotation.objects for sample in self.samples)
+
+    def _add_file(self, path: str, content: dict[str, Any]) -> None:
+        number, shown = len(self._files), self._tree.show(path)
+        images, annotations = content.pop("images"), content.pop("annotations", None) or []
+        split = split_within(stem_of(path)) or next((part for part in path.split("/")[:-1] if kind_of(part)), "")
+        home = self._home(path, split, [image["file_name"] for image in images[:: max(len(images) // 50, 1)]])
+        is_inside = f"{home}/".startswith(self.root + "/")
+        self._files.append(_File(path, content, split, relative(home, self.root) if is_inside else "images"))
+        names = self._add_categories(number, content.get("categories") or [])
+        by_id = {str(image["id"]): self._sample(number, image, home) for image in images}
+        if len(by_id) < len(images):
+            raise DataError(f"{shown} gives two images the same id. Make the ids unique.")
+        strays = 0
+        for source in annotations:
+            if kept := [key for key in _UNCARRIED if key in source]:
+                raise DataError(f"{shown} has {kept[0]}, which augcli can't move. Give another JSON file as IN.")
+            if not (sample := by_id.get(str(source["image_id"]))):
+                strays += 1
+                continue
+            labels = sample.annotation
+            assert labels and isinstance(labels.objects, list)
+            if not any(source.get(key) for key in ("bbox", "segmentation", "keypoints")):
+                labels.extra.append((number, {key: source[key] for key in source if key not in ("id", "image_id")}))
+                continue
+            try:
+                labels.objects.append(_object(number, source))
+                name = names.get(str(source["category_id"]), str(source["category_id"]))
+                sample.classes += (name,) * (name not in sample.classes)
+            except (ValueError, TypeError, KeyError, IndexError):
+                sample.problem = (
+                    f"{path}: annotation {source.get('id')} has a malformed box, polygon, keypoints or class"
+                )
+        if strays:
+            self.notes.append(f"{path} has {counted(strays, 'annotation')} of images that it does not list.")
+
+    def _add_categories(self, number: int, categories: list[dict[str, Any]]) -> dict[str, str]:
+        for category in categories:
+            for name in {str(category["id"]), str(category["name"])}:
+                self.format.class_ids.setdefault(name, []).append((number, category["id"]))
+            if order := _mirror_order(category.get("keypoints") or []):
+                self.format.mirrored_keypoints[number, category["id"]] = order
+        self.class_names = list(dict.fromkeys([*self.class_names, *(str(entry["name"]) for entry in categories)]))
+        return {str(category["id"]): str(category["name"]) for category in categories}
+
+    def _home(self, path: str, split: str, names: list[str]) -> str:
+        """The folder that a file's image names are relative to."""
+        beside = self._tree.location(folder_of(path))
+        tops = [self._request.images] if self._request.images else [beside, folder_of(beside), self.root]
+        inner = (split, join("images", split), join(split, "images"), stem_of(path), "", "images", "data", "JPEGImages")
+        places = list(dict.fromkeys(join(top, folder) for top in tops for folder in inner))
+        counts = [sum(bool(self._finder.find([place], name)) for name in names) for place in places]
+        if names and not any(counts):
+            raise DataError(
+                f"Can't find the images of {self._tree.show(path)}, such as {names[0]}. "
+                "Give their folder with --images."
+            )
+        return places[counts.index(max(counts))]
+
+    def _sample(self, number: int, image: dict[str, Any], home: str) -> Sample:
+        file, name = self._files[number], image["file_name"].replace("\\", "/")
+        location = self._finder.find([home], name) or posixpath.normpath(posixpath.join(home, name))
+        if not (sample := self._by_location.get(location)):
+            path = join(file.base, contained(relative(location, home)))
+            declared = int(image.get("width") or 0), int(image.get("height") or 0)
+            labels = Annotation([], declared=declared if all(declared) else None, extra=[])
+            sample = Sample(path, location, folder_of(path), file.split, annotation=labels, number=len(self.samples))
+            self._by_location[location] = sample
+            self.samples.append(sample)
+            self._images.append({})
+        elif kind_of(file.split) in ("val", "test") or not sample.split:
+            sample.split = file.split
+        self._images[sample.number][number] = {key: image[key] for key in image if key not in _STALE_IMAGE_KEYS}
+        return sample
+
+    def _place(self, number: int, sample: Sample) -> tuple[str, str]:
+        """The file that lists a sample's outputs, and its base. A spec's split moves both."""
+        file = self._files[number]
+        if not self._request.spec.split or kind_of(file.split) == kind_of(sample.split):
+            return file.path, file.base
+        return relocated(file.path, file.split, sample.split), relocated(file.base, file.split, sample.split)
+
+    def _listed_in(self) -> dict[str, int]:
+        own = {} if self._request.spec.split else {file.path: number for number, file in enumerate(self._files)}
+        return own | {self._place(number, s)[0]: number for s in self.samples for number in self._images[s.number]}
+
+    def index_paths(self) -> list[str]:
+        return list(self._listed_in())
+
+    def index_files(self, entries: Iterable[Entry]) -> dict[str, bytes]:
+        images, annotations = defaultdict[str, list[Any]](list), defaultdict[str, list[Any]](list)
+        for image_id, (sample, record) in enumerate(entries, 1):
+            places = {number: self._place(number, sample) for number in self._images[sample.number]}
+            for number, (path, base) in places.items():
+                fresh = {
+                    "id": image_id,
+                    "file_name": relative(record.path, base),
+                    "width": record.size[0],
+                    "height": record.size[1],
+                }
+                images[path].append(self._images[sample.number][number] | fresh)
+            for number, annotation in msgspec.json.decode(record.data):
+                listed = annotations[(places.get(number) or min(places.values()))[0]]
+                encoded = msgspec.json.encode({"id": len(listed) + 1, "image_id": image_id, **annotation})
+                listed.append(msgspec.Raw(encoded))
+        empty: dict[str, Any] = {"info": {}, "licenses": [], "categories": []}
+        return {
+            path: msgspec.json.encode(
+                empty | self._files[number].rest | {"images": images[path], "annotations": annotations[path]}
+            )
+            for path, number in self._listed_in().items()
+        }
+
+
+def read_file(tree: Tree, name: str, request: Request) -> CocoDataset:
+    """One JSON as IN. If it lies in annotations/, the data set is the folder above."""
+    if name_of(tree.root).lower() == "annotations":
+        tree, name = Tree(tree.store, folder_of(tree.root), tree.skip), join(name_of(tree.root), name)
+    return CocoDataset(tree, [name], request)

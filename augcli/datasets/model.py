@@ -1,0 +1,156 @@
+"""The one model that every layout reads into, and writes its labels back from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from augcli.engine.ops import Object
+from augcli.pixels import Array, Size
+from augcli.spec import Spec
+from augcli.store import Store, join
+from augcli.store.manifest import Record
+
+LAYOUTS = ("folders", "csv", "npz", "masks", "yolo", "coco", "voc")
+
+
+class Request(NamedTuple):
+    """What the user said about IN. Paths are within IN's store."""
+
+    spec: Spec
+    layout: str | None = None
+    images: str | None = None
+    masks: str | None = None
+    out: str | None = None
+
+
+class Annotation(Struct):
+    """A source's masks and objects."""
+
+    objects: Sequence[Object] = ()
+    masks: tuple[str, ...] = ()
+    """Where its masks are read from."""
+    files: tuple[tuple[str, str], ...] = ()
+    """The folder and the ending of each label file that an output gets: its masks, then the layout's own."""
+    declared: Size | None = None
+    """The size that the labels say the image has."""
+    fractions: bool = False
+    """Coordinates run from 0 to 1, and not in pixels."""
+    extra: Any = None
+
+
+class Sample(Struct):
+    """A source, and the place that its outputs go to."""
+
+    path: str
+    """Relative to IN. It names the source in the manifest and decides its seed."""
+    location: str
+    folder: str
+    split: str = ""
+    held_out: bool = False
+    classes: tuple[str, ...] = ()
+    annotation: Annotation | None = None
+    problem: str = ""
+    """Why it is bound to fail, if it is."""
+    pixels: Array | None = None
+    """For a source that is an array and not a file."""
+    number: int = 0
+    """Its place in the layout's own tables."""
+
+
+class Output(NamedTuple):
+    """What a label format needs to know about a finished image."""
+
+    path: str
+    size: Size
+    channels: int
+    objects: list[Object]
+    masks: list[Array]
+
+
+class LabelFormat(Struct):
+    """The part of a layout that travels to the workers."""
+
+    class_ids: dict[str, list[Any]] = {}
+    """The categories that each class name or id stands for."""
+    mirrored_keypoints: dict[Any, list[int]] = {}
+    """For each category with keypoints, the order that a mirror gives them, where that is known."""
+
+    def unpack(self, item: Object) -> Object:
+        """Expand what was too large to keep expanded for the whole data set."""
+        return item
+
+    def pack(self, annotation: Annotation, output: Output) -> tuple[list[bytes], Any]:
+        """The layout's own label files, and what its index files need. It may swap masks in `output`."""
+        return [], None
+
+
+Entry: TypeAlias = tuple[Sample, Record]
+
+
+class Dataset:
+    """A folder tree as it stands. Other layouts add labels and index files."""
+
+    layout = "folders"
+    is_partial = False
+    """It names only some sources, so the outputs of others are to be kept."""
+
+    def __init__(self, store: Store, root: str, samples: list[Sample]) -> None:
+        self.store, self.root, self.samples = store, root, samples
+        self.format = LabelFormat()
+        self.class_names: list[str] = sorted({name for sample in samples for name in sample.classes})
+        self.notes: list[str] = []
+        self.unreadable: dict[str, str] = {}
+        """Paths that may be or hold sources, with the cause."""
+        self.passed_over = 0
+        self.unlisted_names: set[str] = set()
+        """Images that lie beside the sources, and so decide whether a stem is shared."""
+
+    @property
+    def has_objects(self) -> bool:
+        return False
+
+    def move(self, sample: Sample, split: str) -> None:
+        """Put a sample's outputs under another split."""
+        sample.folder = relocated(sample.folder, sample.split, split)
+        if labels := sample.annotation:
+            labels.files = tuple((relocated(folder, sample.split, split), end) for folder, end in labels.files)
+        sample.split = split
+
+    def index_paths(self) -> list[str]:
+        return []
+
+    def index_files(self, entries: Iterable[Entry]) -> dict[str, bytes]:
+        """The files of `index_paths`, listing these outputs."""
+        return {}
+
+    def class_counts(self) -> Counter[str]:
+        return Counter(name for sample in self.samples for name in sample.classes)
+
+
+def relocated(path: str, old: str, new: str) -> str:
+    """A path under another split: train2017/ becomes val2017/, and a path without a split goes under one."""
+    if old == new:
+        return path
+    if old and (found := list(re.finditer(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])", path))):
+        return path[: found[0].start()] + re.sub("^[A-Za-z]+", new, old) + path[found[0].end() :]
+    return join(new, path)
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def stem_of(path: str) -> str:
+    name = name_of(path)
+    return name.rpartition(".")[0] or name
+
+
+def without_extension(path: str) -> str:
+    return join(folder_of(path), stem_of(path))
