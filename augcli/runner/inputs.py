@@ -1,0 +1,93 @@
+"""Opens IN, whatever form it takes, and keeps OUT clear of it."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from augcli.datasets import Dataset, Request, arrays, folders, open_dataset, table
+from augcli.datasets.model import folder_of
+from augcli.datasets.tree import Tree
+from augcli.errors import DataError, Refusal
+from augcli.spec import Spec
+from augcli.store import Store, join, locate
+from augcli.workers.jobs import Job
+
+Location = str | os.PathLike[str]
+
+
+class Input(NamedTuple):
+    source: Any
+    """A path or URL, a list of paths, a DataFrame, an array of images, or that and its labels as a pair."""
+    images: Location | None = None
+    masks: Location | None = None
+    layout: str | None = None
+
+
+def open_input(given: Input, spec: Spec, out: tuple[Store, str] | None = None) -> Dataset:
+    source = given.source
+    is_location, is_frame = isinstance(source, str | os.PathLike), hasattr(source, "itertuples")
+    if not (is_location or is_frame):
+        if not isinstance(source, Iterable):
+            raise DataError(
+                f"IN is a path, a list of paths, a DataFrame, an array or (x, y), not {type(source).__name__}."
+            )
+        source = source if hasattr(source, "__getitem__") else list(source)
+        if not all(isinstance(item, str | os.PathLike) for item in source):
+            is_pair = isinstance(source, tuple) and len(source) == 2
+            return arrays.from_arrays(*source) if is_pair else arrays.from_arrays(source)
+    if is_location and not os.fspath(source):
+        raise DataError("IN is empty. Give a folder, an image, a CSV or a label file.")
+    store, root = locate(source if is_location else given.images or ".")
+    inside = out[1] if out and out[0].protocol == store.protocol else None
+    request = Request(spec, given.layout, _beside(store, given.images), _beside(store, given.masks), inside)
+    if inside:
+        _refuse_holding(store, inside, [root, *filter(None, (request.images, request.masks))])
+    if is_frame:
+        dataset: Dataset = table.from_frame(source, Tree(store, root, inside), request)
+    elif is_location:
+        dataset = open_dataset(store, root, request)
+    elif given.masks or given.layout not in (None, "folders"):
+        raise DataError("A list of paths carries no labels. Give the data set's folder as IN.")
+    else:
+        dataset = folders.read_list(store, root, map(os.fspath, source), inside)
+    if inside:
+        masks = (mask for sample in dataset.samples if sample.annotation for mask in sample.annotation.masks)
+        _refuse_holding(
+            store, inside, {*map(folder_of, masks), *(folder_of(s.location) for s in dataset.samples)} - {""}
+        )
+    return dataset
+
+
+def _beside(store: Store, location: Location | None) -> str | None:
+    if location is None:
+        return None
+    other, path = locate(location)
+    if other.protocol != store.protocol:
+        raise DataError(f"{other.show(path)} must be on the same kind of storage as IN.")
+    return path
+
+
+def _refuse_holding(store: Store, out: str, inputs: Iterable[str]) -> None:
+    held = store.real(out).rstrip("/") + "/"
+    for path in inputs:
+        if (store.real(path) + "/").startswith(held):
+            raise Refusal(
+                f"OUT ({store.show(out)}) is or holds the input {store.show(path)}. Choose a separate folder."
+            )
+
+
+def check_output_folders(jobs: list[Job], dataset: Dataset, store: Store, root: str) -> set[str]:
+    """The folders that outputs go to. None may be a file, or a link that leads back into IN."""
+    found = {job.sample.folder for job in jobs} | {job.copy_folder for job in jobs}
+    found |= {folder for job in jobs if job.sample.annotation for folder, _ in job.sample.annotation.files}
+    if store.protocol != "file":
+        return found
+    sources = store.real(dataset.root) + "/" if dataset.store.protocol == "file" and dataset.root else None
+    for folder in {"/".join(path.split("/")[:depth]) for path in found for depth in range(path.count("/") + 2)}:
+        location = join(root, folder)
+        if store.is_file(location):
+            raise Refusal(f"{store.show(location)} is a file, where the run needs a folder. Move or delete it.")
+        real = store.real(location) + "/"
+        if sources and real.startswith(sources) and not real.startswith(store.real(root) + "/"):
+            raise Refusal(f"{store.show(location)} is a link into IN, which is never written to. Remove the link.")
+    return found
