@@ -1,0 +1,242 @@
+"""flow: batches of arrays, drawn anew each epoch."""
+
+import itertools
+import os
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from augcli.api.single import with_labels
+from augcli.api.targets import Targets, column_values, weights_of
+from augcli.datasets import Dataset, Sample
+from augcli.datasets.splits import kind_of
+from augcli.errors import DataError, ImageError, RunError, SpecError, nearest_name
+from augcli.pixels import Array, to_channels, to_depth
+from augcli.plan.selection import copy_counts, select
+from augcli.plan.statistics import make_normalizer
+from augcli.runner import Input, open_input
+from augcli.spec import Spec, SpecSource, load_spec, with_overrides
+from augcli.transforms.draws import COPIES_PER_SOURCE, source_seed
+from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
+from augcli.workers.dispatch import Workers
+from augcli.workers.executor import Lost
+from augcli.workers.normalizer import Normalizer
+from augcli.workers.source import reason_for
+
+_CHANNELS = {"rgb": 3, "grayscale": 1, "rgba": 4}
+_Draw = tuple[int, int]
+"""A sample's number and a copy number."""
+
+
+class _Batcher(NamedTuple):
+    """Builds batches, in the workers."""
+
+    augmenter: Augmenter
+    normalizer: Normalizer | None
+    samples: list[Sample]
+    targets: Targets
+    weights: Array | None
+    channels: int | None
+
+    def batch(self, draws: list[_Draw]) -> Any:
+        numbers = [number for number, _ in draws]
+        samples = [self.samples[number] for number in numbers]
+        variants = [self._variant(sample, copy) for sample, (_, copy) in zip(samples, draws, strict=True)]
+        images = _stacked([self._image(variant.pixels) for variant in variants], samples)
+        labels: Any
+        if self.targets.mode is None:
+            return images if self.weights is None else (images, self.weights[numbers])
+        if self.targets.mode == "input":
+            labels = images.copy()
+        elif self.targets.mode == "masks":
+            labels = _stacked([variant.masks[0] for variant in variants], samples)
+        elif self.targets.mode == "objects":
+            labels = [self._objects(variant) for variant in variants]
+        else:
+            labels = self.targets.of(numbers, samples, [variant.weights for variant in variants])
+        return (images, labels) if self.weights is None else (images, labels, self.weights[numbers])
+
+    def _variant(self, sample: Sample, copy: int) -> Variant:
+        try:
+            return next(self.augmenter.variants(sample, self.augmenter.read(sample), [copy]))
+        except Exception as error:
+            raise ImageError(f"{sample.path}: {reason_for(error)}") from None
+
+    def _image(self, pixels: Array) -> Array:
+        pixels = to_channels(pixels, self.channels) if self.channels else pixels
+        if self.normalizer:
+            return self.normalizer(pixels)
+        return np.atleast_3d(to_depth(pixels, np.uint8) if self.channels else pixels)
+
+    def _objects(self, variant: Variant) -> dict[str, Any]:
+        points = max((len(item.keypoints or ()) // 3 for item in variant.objects), default=0)
+        labelled, names = with_labels(variant.pixels, variant, points), self.targets.names
+        index = {
+            key: names.index(name)
+            for name, keys in self.augmenter.format.class_ids.items()
+            if name in names
+            for key in keys
+        }
+        classes = np.array([index.get(category, -1) for category in labelled.classes], np.int64)
+        polygons = [item.rings or ([item.corners] if item.corners else []) for item in variant.objects]
+        return {
+            "boxes": labelled.boxes,
+            "classes": classes,
+            "keypoints": labelled.keypoints,
+            "polygons": polygons,
+            "masks": variant.masks,
+        }
+
+
+def _stacked(arrays: list[Array], samples: list[Sample]) -> Array:
+    for array, sample in zip(arrays, samples, strict=True):
+        if (array.shape, array.dtype) != (arrays[0].shape, arrays[0].dtype):
+            raise DataError(
+                f"A batch needs images of one size and kind, but {samples[0].path} is {arrays[0].shape} and "
+                f"{sample.path} is {array.shape}. Pass target_size, or add a resize to the spec's preprocess."
+            )
+    return np.stack(arrays)
+
+
+def _build(batcher: _Batcher, batches: list[list[_Draw]]) -> list[Any]:
+    return [batcher.batch(draws) for draws in batches]
+
+
+class Flow:
+    """Each pass over it is one epoch, with new draws."""
+
+    def __init__(self, batcher: _Batcher, counts: list[int], batch_size: int, shuffle: bool, workers: Workers) -> None:
+        self._batcher, self._counts, self._shuffle, self._workers = batcher, counts, shuffle, workers
+        self.batch_size = batch_size
+        self.epoch = 0
+        """The number of the next pass. Set it to repeat or resume one."""
+        self.class_names = batcher.targets.names
+        self.class_indices = {name: index for index, name in enumerate(self.class_names)}
+        self.filenames = [
+            sample.path for sample, count in zip(batcher.samples, counts, strict=True) for _ in range(count)
+        ]
+        """The source of each image of an epoch, in the order that shuffle=False gives."""
+
+    def __len__(self) -> int:
+        return -(-len(self.filenames) // self.batch_size)
+
+    def __iter__(self) -> Generator[Any, None, None]:
+        return self._batches(self._next_epoch())
+
+    def repeat(self) -> Generator[Any, None, None]:
+        """Epoch after epoch without end, as Keras's `fit` takes with `steps_per_epoch=len(flow)`."""
+        return self._batches(itertools.chain.from_iterable(self._next_epoch() for _ in itertools.count()), endless=True)
+
+    def _next_epoch(self) -> list[list[_Draw]]:
+        epoch, self.epoch = self.epoch, self.epoch + 1
+        draws = [
+            (number, ORIGINAL if sample.held_out else (epoch * count + repeat) % COPIES_PER_SOURCE)
+            for number, (sample, count) in enumerate(zip(self._batcher.samples, self._counts, strict=True))
+            for repeat in range(count)
+        ]
+        if self._shuffle:
+            generator = np.random.default_rng(source_seed(self._batcher.augmenter.spec.seed, f"epoch {epoch}"))
+            draws = [draws[at] for at in generator.permutation(len(draws)).tolist()]
+        return [draws[at : at + self.batch_size] for at in range(0, len(draws), self.batch_size)]
+
+    def _batches(self, batches: Iterable[list[_Draw]], endless: bool = False) -> Generator[Any, None, None]:
+        for draws, batch in self._workers.map_in_order(_build, self._batcher, batches, 2**62 if endless else len(self)):
+            if isinstance(batch, Lost):
+                raise RunError(
+                    f"The batch that starts with {self._batcher.samples[draws[0][0]].path} failed: {batch.reason}."
+                )
+            yield batch
+
+
+def flow(
+    spec: SpecSource,
+    input: Any,
+    y: Any = None,
+    *,
+    batch_size: int = 32,
+    shuffle: bool = True,
+    subset: str | None = None,
+    seed: int | None = None,
+    class_mode: str | None = "auto",
+    classes: Sequence[str] | None = None,
+    sample_weight: Any = None,
+    target_size: tuple[int, int] | None = None,
+    color_mode: str | None = None,
+    x_col: str | None = None,
+    y_col: str | Sequence[str] | None = None,
+    images: str | os.PathLike[str] | None = None,
+    masks: str | os.PathLike[str] | None = None,
+    layout: str | None = None,
+    plugins: Iterable[str | os.PathLike[str]] = (),
+    workers: int | None = None,
+) -> Flow:
+    """Batches of augmented images with their labels. docs/python.md describes each option."""
+    if batch_size < 1:
+        raise SpecError(f"batch_size is {batch_size}, but takes a whole number from 1.")
+    if color_mode not in (None, *_CHANNELS):
+        raise SpecError(f"There is no color_mode '{color_mode}'. {nearest_name(str(color_mode), _CHANNELS)}")
+    columns = [y_col] if isinstance(y_col, str) else list(y_col or ())
+    loaded = _for_flow(with_overrides(load_spec(spec, plugins), seed=seed), target_size, x_col, columns)
+    dataset = open_input(Input(input if y is None else (input, y), images, masks, layout), loaded)
+    numbers = {id(sample): number for number, sample in enumerate(dataset.samples)}
+    pool = Workers(workers, loaded.plugins)
+    if len(columns) > 1 and class_mode != "raw":
+        _take_classes_from(dataset, columns)
+    if classes is not None:
+        _keep_classes(dataset, [str(name) for name in classes])
+    select(dataset, loaded, pool)
+    if failure := next(iter(dataset.unreadable.items()), None):
+        raise ImageError("{}: {}".format(*failure))
+    augmenter = Augmenter(loaded, dataset)
+    normalizer = make_normalizer(dataset, augmenter, pool) if loaded.normalize else None
+    counts = zip(dataset.samples, copy_counts(dataset, loaded), strict=True)
+    chosen = [(sample, 1 if sample.held_out else count) for sample, count in counts if _is_in(sample, subset)]
+    if not chosen:
+        raise DataError(
+            f"The input has no {subset or 'training'} images. Add split to the spec, or choose another subset."
+        )
+    samples = [sample for sample, _ in chosen]
+    targets = Targets(dataset, samples, class_mode, columns, loaded.mixes)
+    weights = None if sample_weight is None else weights_of(dataset, samples, sample_weight, numbers)
+    channels = _CHANNELS[color_mode or "rgb"] if color_mode or samples[0].pixels is None else None
+    batcher = _Batcher(augmenter, normalizer, samples, targets, weights, channels)
+    return Flow(batcher, [count for _, count in chosen], batch_size, shuffle, pool)
+
+
+def _for_flow(spec: Spec, target_size: tuple[int, int] | None, x_col: str | None, y_col: list[str]) -> Spec:
+    """An epoch shows each source once, so `copies` and `keep_originals` have no part in it."""
+    resize = (
+        load_spec({"preprocess": [{"resize": {"height": target_size[0], "width": target_size[1]}}]}).preprocess
+        if target_size
+        else ()
+    )
+    label_column = y_col[0] if len(y_col) == 1 else spec.csv.label_column
+    options = replace(spec.csv, image_column=x_col or spec.csv.image_column, label_column=label_column)
+    return replace(spec, copies=1, keep_originals=False, preprocess=spec.preprocess + resize, csv=options)
+
+
+def _take_classes_from(dataset: Dataset, columns: list[str]) -> None:
+    dataset.class_names = columns
+    for sample, row in zip(
+        dataset.samples, column_values(dataset, dataset.samples, columns, "y_col").tolist(), strict=True
+    ):
+        sample.classes = tuple(name for name, value in zip(columns, row, strict=True) if value == 1)
+
+
+def _keep_classes(dataset: Dataset, names: list[str]) -> None:
+    if dataset.has_objects:
+        raise DataError("classes chooses among the classes of images, not of objects. Leave it out.")
+    for name in names:
+        if name not in dataset.class_names:
+            raise DataError(f"classes names '{name}', which no image has. {nearest_name(name, dataset.class_names)}")
+    for sample in dataset.samples:
+        sample.classes = tuple(name for name in sample.classes if name in names)
+    dataset.samples, dataset.class_names = [sample for sample in dataset.samples if sample.classes], names
+
+
+def _is_in(sample: Sample, subset: str | None) -> bool:
+    if subset is None or kind_of(subset) == "train":
+        return not sample.held_out
+    return subset == sample.split or (kind_of(subset) or subset) == kind_of(sample.split)

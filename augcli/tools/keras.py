@@ -1,0 +1,181 @@
+"""Translates an ImageDataGenerator call into a spec. The call is parsed, never run."""
+
+import ast
+import json
+import operator
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from augcli.errors import SpecError, nearest_name
+from augcli.spec import parse_spec
+
+_ARGUMENTS = (
+    "featurewise_center", "samplewise_center", "featurewise_std_normalization", "samplewise_std_normalization",
+    "zca_whitening", "zca_epsilon", "rotation_range", "width_shift_range", "height_shift_range", "brightness_range",
+    "shear_range", "zoom_range", "channel_shift_range", "fill_mode", "cval", "horizontal_flip", "vertical_flip",
+    "rescale", "preprocessing_function", "data_format", "validation_split", "interpolation_order", "dtype",
+)  # fmt: skip
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
+    ast.USub: operator.neg, ast.UAdd: operator.pos,
+}  # fmt: skip
+_NORMALIZE = {
+    "samplewise_center": "samplewise_center",
+    "samplewise_std_normalization": "samplewise_std",
+    "featurewise_center": "featurewise_center",
+    "featurewise_std_normalization": "featurewise_std",
+    "zca_whitening": "zca",
+}
+_LISTED_PIXELS = 16
+
+
+def _constant(node: ast.expr) -> Any:
+    """A literal, or arithmetic on numbers such as 1./255. Raises ValueError for anything else."""
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.List | ast.Tuple):
+        return [_constant(item) for item in node.elts]
+    if isinstance(node, ast.BinOp | ast.UnaryOp) and type(node.op) in _OPERATORS:
+        values = [
+            _constant(side) for side in ([node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand])
+        ]
+        if all(isinstance(value, int | float) for value in values):
+            return _OPERATORS[type(node.op)](*values)
+    raise ValueError
+
+
+def _called(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
+
+
+def _read_call(text: str) -> tuple[dict[str, Any], list[str]]:
+    """The arguments whose values are plain, and a comment on each of the others."""
+    try:
+        calls = [node for node in ast.walk(ast.parse(textwrap.dedent(text).strip())) if isinstance(node, ast.Call)]
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise SpecError(f"--from-keras is not valid Python ({error}). Paste the whole call, in quotes.") from None
+    found = [call for call in calls if _called(call) == "ImageDataGenerator"]
+    if len(found) != 1:
+        raise SpecError("--from-keras needs one call, as in 'ImageDataGenerator(rotation_range=20)'.")
+    given = [*zip(_ARGUMENTS, found[0].args, strict=False), *((word.arg, word.value) for word in found[0].keywords)]
+    flows = [word for call in calls if _called(call).startswith("flow") for word in call.keywords]
+    values, comments = {}, []
+    for name, node in [*given, *((word.arg, word.value) for word in flows if word.arg in ("target_size", "seed"))]:
+        if name is not None and name not in (*_ARGUMENTS, "target_size", "seed"):
+            raise SpecError(f"ImageDataGenerator has no argument '{name}'. {nearest_name(name, _ARGUMENTS)}")
+        try:
+            values[str(name)] = _constant(node)
+        except (ValueError, ArithmeticError):
+            advice = "Fill in its value by hand."
+            if name == "preprocessing_function":
+                advice = "Use normalize to scale, or a --plugin step. In Python, list the function under transforms."
+            comments.append(f"Not carried over: {name + '=' if name else '**'}{ast.unparse(node)}. {advice}")
+    if others := [word.arg for word in flows if word.arg and word.arg not in ("target_size", "seed")]:
+        comments.append(f"Not part of a spec: {', '.join(others)}. See the options of augcli.flow.")
+    return values, comments
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_text, value)) + "]"
+    if isinstance(value, float):
+        return "1/255" if value == 1 / 255 else f"{value:.12g}"
+    return value if isinstance(value, str) and value.isalnum() else json.dumps(value)
+
+
+def _shift(axis: str, amount: Any) -> dict[str, Any]:
+    if isinstance(amount, float):
+        return {axis: [-amount, amount]} | ({"unit": "pixels"} if amount >= 1 else {})
+    if isinstance(amount, int) and amount > _LISTED_PIXELS:
+        return {axis: [0.501 - amount, amount - 0.501], "unit": "pixels", "whole_pixels": True}
+    sizes = list(range(amount)) if isinstance(amount, int) else amount
+    choices = sorted(sign * size + 0 for size in sizes for sign in (-1, 1))
+    return {axis: {"choice": choices}} | ({"unit": "pixels"} if max(choices) >= 1 else {})
+
+
+def _steps(given: dict[str, Any]) -> list[str]:
+    steps: list[str] = []
+
+    def add(name: str, parameters: dict[str, Any], comment: str = "") -> None:
+        steps.append(f"  - {name}: {_text(parameters)}" + f"  # {comment}" * bool(comment))
+
+    def either_way(name: str) -> list[Any]:
+        return [-abs(given[name]), abs(given[name])]
+
+    if given.get("rotation_range"):
+        add("rotate", {"degrees": either_way("rotation_range")})
+    for axis, name in (("x", "width_shift_range"), ("y", "height_shift_range")):
+        if given.get(name):
+            add("shift", _shift(axis, given[name]))
+    if shear := given.get("shear_range"):
+        add(
+            "shear",
+            {"x": either_way("shear_range")},
+            f"degrees, so {shear} does next to nothing; try 10" * (abs(shear) < 1),
+        )
+    if zoom := given.get("zoom_range"):
+        span = [max(end, 0.01) for end in (sorted(zoom) if isinstance(zoom, list) else (1 - zoom, 1 + zoom))]
+        add(
+            "stretch", {"x": span, "y": span, "inverse": True}, "Keras zooms each axis on its own, and under 1 enlarges"
+        )
+    if given.get("channel_shift_range"):
+        add(
+            "channel_shift",
+            {"levels": either_way("channel_shift_range"), "per_channel": False},
+            "true draws for each channel",
+        )
+    for direction in ("horizontal", "vertical"):
+        if given.get(f"{direction}_flip"):
+            add("flip", {"direction": direction, "p": 0.5})
+    if given.get("brightness_range"):
+        add("brightness", {"factor": sorted(given["brightness_range"])})
+    return steps
+
+
+def _normalize(given: dict[str, Any]) -> dict[str, Any]:
+    options: dict[str, Any] = {"rescale": given["rescale"]} if given.get("rescale") else {}
+    options |= {ours: True for theirs, ours in _NORMALIZE.items() if given.get(theirs)}
+    if options.get("zca"):
+        options.pop("featurewise_std", None)  # Keras turns it off under ZCA.
+        options["zca_epsilon"] = given.get("zca_epsilon", 1e-6)
+    if given.get("data_format") == "channels_first":
+        options["channels"] = "first"
+    if given.get("dtype") in ("float16", "float64"):
+        options["dtype"] = given["dtype"]
+    return options
+
+
+def _lines(given: dict[str, Any]) -> list[str]:
+    mode = given.get("fill_mode", "nearest")
+    lines = ["copies: 5  # Keras drew anew each epoch, as augcli.flow does; on disk, choose how many"]
+    lines += [f"seed: {_text(given['seed'])}"] if given.get("seed") else []
+    lines.append(f"fill: {_text(given.get('cval', 0) if mode == 'constant' else mode)}")
+    if (order := given.get("interpolation_order", 1)) != 1:
+        note = f"  # the nearest to interpolation_order={order}" * (order not in (0, 3))
+        lines.append(f"interpolation: {'cubic' if order else 'nearest'}{note}")
+    if share := given.get("validation_split"):
+        lines.append(f"split: {{val: {_text(share)}}}  # shuffled and not augmented, unlike in Keras")
+    if size := given.get("target_size"):
+        lines += ["preprocess:", f"  - resize: {_text({'width': size[1], 'height': size[0]})}"]
+    lines += ["transforms:", *steps] if (steps := _steps(given)) else []
+    if options := _normalize(given):
+        lines += [f"normalize: {_text(options)}", "format: npy  # floats; for image files, remove this and normalize"]
+    if given.get("dtype") not in (None, "float16", "float32", "float64"):
+        lines.append(f"# Not carried over: dtype={given['dtype']!r}. Without normalize, images stay uint8.")
+    return lines
+
+
+def translate(call: str) -> str:
+    given, comments = _read_call(call)
+    try:
+        lines = _lines(given)
+    except (TypeError, ValueError, IndexError):
+        raise SpecError("An argument of the call has a value that ImageDataGenerator does not take.") from None
+    text = "\n".join(
+        ["# Translated from ImageDataGenerator.", *(f"# {' '.join(each.split())}" for each in comments), *lines]
+    )
+    parse_spec(text, "the translated spec")
+    return text

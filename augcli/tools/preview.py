@@ -1,0 +1,144 @@
+"""Chooses what a contact sheet shows."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from augcli.codec import extension_of, output_format
+from augcli.datasets import Sample
+from augcli.errors import DataError, ImageError, Refusal
+from augcli.plan.selection import select
+from augcli.runner import Failure, Input, open_input
+from augcli.spec import Spec
+from augcli.spec.describe import range_fields
+from augcli.tools.sheet import Tile, sheet, tile
+from augcli.transforms.base import Transform, name_of
+from augcli.transforms.draws import source_seed
+from augcli.transforms.params import possible
+from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
+from augcli.workers.dispatch import Workers
+from augcli.workers.source import reason_for
+
+_MARK = b"augcli preview"
+
+
+def ends_of(step: Transform) -> list[Transform]:
+    """The step, sure to apply, with every range at its low end and then at its high end."""
+    ranges = {
+        name: possible(value) for name in range_fields(type(step)) if len(possible(value := getattr(step, name))) > 1
+    }
+    return [
+        msgspec.structs.replace(step, p=1, **{name: values[end] for name, values in ranges.items()})
+        for end in (0, -1)
+        if ranges
+    ]
+
+
+def caption_of(draws: list[dict[str, Any]], names: list[str] | None = None) -> str:
+    parts = []
+    for name, values in chain.from_iterable(step.items() for step in draws):
+        shown = {
+            key: value
+            for key, value in values.items()
+            if isinstance(value, int | float | str) and (names is None or key in names)
+        }
+        text = ", ".join(
+            f"{key} {round(value, 3) if isinstance(value, float) else value}" for key, value in shown.items()
+        )
+        inner = caption_of(values.get("steps", []), [])
+        parts.append(name if names == [] else "\n".join(filter(None, [text, inner])))
+    return " + ".join(filter(None, parts))
+
+
+class Preview:
+    def __init__(self, spec: Spec, given: Input, output: str, side: int = 240) -> None:
+        self._spec, self._output, self._side = spec, Path(output), side
+        self._format = output_format(output, None)[0]
+        if extension_of(output).lower() not in ("png", "jpg", "jpeg"):
+            raise DataError(f"The sheet is a PNG or a JPEG, so {output} must end in .png or .jpg.")
+        self._dataset = open_input(given, spec)
+        if self._output.is_file() and self._output.stat().st_size and _MARK not in self._output.read_bytes()[:4096]:
+            raise Refusal(f"{output} exists and is not a preview sheet. Move or delete it, or choose another with -o.")
+        select(self._dataset, spec, Workers(None, spec.plugins))
+        known = self._dataset.format.class_ids
+        self._names = {key: name for name in self._dataset.class_names for key in known.get(name, ())}
+        self.failures: list[Failure] = []
+
+    def _samples(self) -> Iterator[Sample]:
+        """Sources in a seeded order that takes from each class in turn, those that are augmented first."""
+        by_class = defaultdict(list)
+        for sample in sorted(self._dataset.samples, key=lambda sample: source_seed(self._spec.seed, sample.path)):
+            by_class[sample.held_out, not sample.classes, sample.classes[:1]].append(sample)
+        mixed = filter(None, chain.from_iterable(zip_longest(*(by_class[key] for key in sorted(by_class)))))
+        return iter(sorted(mixed, key=lambda sample: sample.held_out))
+
+    def _variants(self, sample: Sample, copies: list[int], **changes: Any) -> list[Variant]:
+        augmenter = Augmenter(msgspec.structs.replace(self._spec, **changes), self._dataset)
+        return list(augmenter.variants(sample, augmenter.read(sample), copies))
+
+    def _tile(self, variant: Variant, caption: str) -> Tile:
+        return tile(variant.pixels, caption, self._side, variant.objects, variant.masks, self._names)
+
+    def _untouched(self, sample: Sample, caption: str) -> Tile:
+        return self._tile(
+            self._variants(sample, [ORIGINAL], preprocess=(), eval_transforms=(), transforms=())[0], caption
+        )
+
+    def source_rows(self, rows: int, copies: int) -> list[list[Tile]]:
+        made: list[list[Tile]] = []
+        for sample in self._samples():
+            try:
+                variants = self._variants(sample, [ORIGINAL] if sample.held_out else list(range(copies)))
+                captions = ("held out" if sample.held_out else f"copy {each.copy}" for each in variants)
+                made.append([self._untouched(sample, sample.path), *map(self._tile, variants, captions)])
+            except Exception as error:
+                self.failures.append(Failure(sample.path, reason_for(error)))
+            if len(made) == rows or len(self.failures) > 20:
+                break
+        return made
+
+    def step_rows(self) -> list[list[Tile]]:
+        if not (steps := self._spec.preprocess + self._spec.transforms):
+            raise DataError("The spec has no steps to show. Add some under transforms.")
+        for sample in self._samples():
+            try:
+                return [self.step_row(sample, step, at >= len(self._spec.preprocess)) for at, step in enumerate(steps)]
+            except ImageError as error:
+                self.failures.append(Failure(sample.path, str(error)))
+        return []
+
+    def step_row(self, sample: Sample, step: Transform, after_preprocess: bool) -> list[Tile]:
+        """The source, the step at each end of its ranges, and random draws."""
+        changes: dict[str, Any] = {} if after_preprocess else {"preprocess": ()}
+        row = [self._tile(self._variants(sample, [0], transforms=(), **changes)[0], f"before {name_of(type(step))}")]
+        ends = ends_of(step)
+        for copy, fixed in enumerate([*ends, *[msgspec.structs.replace(step, p=1)] * (3 - len(ends))]):
+            variant = self._variants(sample, [copy], transforms=(fixed,), **changes)[0]
+            drawn = [each for each in variant.draws if name_of(type(step)) in each][-1:]
+            varying = [name for name in step.__struct_fields__ if len(possible(getattr(step, name))) > 1]
+            values = ", ".join(f"{name} {getattr(fixed, name)}" for name in varying if name in range_fields(type(step)))
+            text = values if copy < len(ends) else caption_of(drawn, varying or None)
+            row.append(self._tile(variant, _wrapped(text or name_of(type(step)))))
+        return row
+
+    def save(self, rows: list[list[Tile]]) -> None:
+        if not rows:
+            cause = f"{self.failures[0].path}: {self.failures[0].reason}" if self.failures else "the list is empty"
+            raise DataError(f"There is nothing to show: {cause}.")
+        from PIL.PngImagePlugin import PngInfo
+
+        mark, buffer = PngInfo(), io.BytesIO()
+        mark.add_text("Software", _MARK)
+        sheet(rows).save(buffer, "PNG" if self._format == "png" else "JPEG", pnginfo=mark, comment=_MARK, quality=85)
+        self._output.parent.mkdir(parents=True, exist_ok=True)
+        self._output.write_bytes(buffer.getvalue())
+
+
+def _wrapped(text: str) -> str:
+    parts = text.split(", ")
+    return "\n".join(", ".join(parts[at : at + 2]) for at in range(0, len(parts), 2))
