@@ -1,6 +1,7 @@
 """Recolourings, curves and flat colours, at either depth, and the two ways to treat alpha."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -32,10 +33,14 @@ def premultiplied(function: Callable[[Array], Array], image: Array) -> Array:
 
 def paint_for(image: Array, color: Color) -> tuple[float, ...]:
     """A colour as one opaque pixel of this image."""
+    return _paint(channels_of(image), level_of(image), color)
+
+
+@lru_cache(64)
+def _paint(channels: int, level: int, color: Color) -> tuple[float, ...]:
     rgb = color if isinstance(color, tuple) else (color,) * 3
-    channels = channels_of(image)
     levels = rgb if channels >= 3 else (float(np.dot(LUMA, rgb)),)
-    return tuple(round(value * level_of(image)) for value in (*levels, 255)[:channels])
+    return tuple(round(value * level) for value in (*levels, 255)[:channels])
 
 
 def tone(op: Recolor | Curve | Adaptive, image: Array) -> Array:

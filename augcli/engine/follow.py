@@ -35,7 +35,7 @@ def follow(labels: Labels, op: Warp | Remap | Erase, size: Size, style: Style) -
         return labels
     masks = tuple(resample.warp_mask(mask, op, mask_fill) for mask in labels.masks)
     mirrored = labels.mirrored != (geometry.determinant(op.matrix) < 0)
-    tiles = _tiles(geometry.mapped_bounds(geometry.invert(op.matrix), op.size), size, fill) if labels.objects else []
+    tiles = _tiles(geometry.source_bounds(op.matrix, op.size), size, fill) if labels.objects else []
     copies = [_warp(labels, Warp(geometry.multiply(op.matrix, tile), op.size)) for tile in tiles]
     return _gather(replace(labels, masks=masks, mirrored=mirrored), copies, op.size)
 

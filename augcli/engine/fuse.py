@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from augcli.engine.geometry import as_whole_pixels
+from augcli.engine.geometry import is_exact
 from augcli.engine.ops import Curve, Op, Recolor, Warp
 from augcli.pixels import Array
 
@@ -39,9 +39,7 @@ def _merged(earlier: Op, later: Op) -> Op | None:
 
 def _can_skip_window(earlier: Warp, later: Warp) -> bool:
     # An exact window is nearly free, and resampling after it can't bleed in what it cut.
-    if as_whole_pixels(earlier.matrix) and not as_whole_pixels(later.matrix):
-        return False
-    return later.stays_inside(earlier.size)
+    return later.stays_inside(earlier.size) and (is_exact(later.matrix) or not is_exact(earlier.matrix))
 
 
 def _mixes_evenly(matrix: Array) -> bool:

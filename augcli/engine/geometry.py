@@ -55,6 +55,8 @@ def scaling(x: float, y: float) -> Matrix:
 def rotation(degrees: float) -> Matrix:
     """Counter-clockwise as seen on the screen, where y points down."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    if degrees % 90 == 0:
+        cos, sin = round(cos), round(sin)
     return (cos, sin, 0, -sin, cos, 0, 0, 0, 1)
 
 
@@ -92,15 +94,21 @@ def mapped_bounds(matrix: Matrix, size: Size) -> Box:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def source_bounds(matrix: Matrix, size: Size) -> Box:
+    """The box around all that the map brings onto a canvas."""
+    a, b, c, d, e, f, g, h, _ = matrix
+    if b or d or g or h:
+        return mapped_bounds(invert(matrix), size)
+    x, y, other_x, other_y = -c / a, -f / e, (size[0] - c) / a, (size[1] - f) / e
+    return x if a > 0 else other_x, y if e > 0 else other_y, other_x if a > 0 else x, other_y if e > 0 else y
+
+
 def is_inside(box: Box, size: Size) -> bool:
     left, top, right, bottom = box
     return left > -EPSILON and top > -EPSILON and right < size[0] + EPSILON and bottom < size[1] + EPSILON
 
 
-def as_whole_pixels(matrix: Matrix) -> tuple[int, ...] | None:
-    """The top two rows as integers, if the map only flips, turns by quarters and shifts by whole pixels."""
+def is_exact(matrix: Matrix) -> bool:
+    """Whether the map only flips, turns by quarters and shifts by whole pixels."""
     a, b, c, d, e, f, g, h, _ = matrix
-    if g or h or abs(abs(a) + abs(b) - 1) + abs(abs(d) + abs(e) - 1) + abs(a * b) + abs(d * e) > 1e-11:
-        return None
-    x, y = round(c), round(f)
-    return (round(a), round(b), x, round(d), round(e), y) if abs(c - x) + abs(f - y) < EPSILON else None
+    return not (c % 1 or f % 1 or a * b or d * e or g or h) and a * a + b * b == 1 == d * d + e * e

@@ -45,7 +45,8 @@ _TOP_BIT = np.uint8(128)
 
 def _random_words(shape: tuple[int, ...], seed: int) -> Array:
     count = shape[0] * shape[1] * (shape[2] if len(shape) == 3 else 1)
-    return np.random.SFC64(seed).random_raw(-(-count // 4)).view(np.uint16)[:count].reshape(shape)
+    words: Array = np.random.SFC64(seed).random_raw(-(-count // 4))
+    return words.view(np.uint16)[:count].reshape(shape)
 
 
 @cache
@@ -53,11 +54,11 @@ def _quantiles(kind: str) -> Array:
     """Equally likely values of deviation 1. So many of them carry a Gaussian's tails out to 4.3."""
     middles = (np.arange(_STEPS) + 0.5) / _STEPS
     if kind == "uniform":
-        return ((2 * middles - 1) * 3**0.5).astype(np.float32)[:, None]
+        return np.array((2 * middles - 1) * 3**0.5, np.float32).reshape(-1, 1)
     values = np.linspace(-7, 7, 28001)
     density = np.exp(-values * values / 2)
     below = (np.cumsum(density) - density / 2) / density.sum()
-    return np.array(np.interp(middles, below, values), np.float32)[:, None]
+    return np.array(np.interp(middles, below, values), np.float32).reshape(-1, 1)
 
 
 def _scaled(quantiles: Array, sigma: float) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from augcli.engine.geometry import Box, Matrix, Rect, invert, is_inside, mapped_bounds, multiply
+from augcli.engine.geometry import Box, Matrix, Rect, is_inside, multiply, source_bounds
 from augcli.pixels import Array, Size, size_of
 
 Color: TypeAlias = float | tuple[float, ...]
@@ -68,7 +68,7 @@ class Warp(Struct, frozen=True):
         return Warp(multiply(later.matrix, self.matrix), later.size, later.cuts, self.fill)
 
     def stays_inside(self, source: Size) -> bool:
-        return is_inside(mapped_bounds(invert(self.matrix), self.size), source)
+        return is_inside(source_bounds(self.matrix, self.size), source)
 
 
 class Picture(Struct):

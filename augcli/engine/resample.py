@@ -23,16 +23,16 @@ Painter = Callable[[Array, Color], tuple[float, ...]]
 
 
 def warp_image(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation) -> Array:
-    if whole := geometry.as_whole_pixels(warp.matrix):
-        return _copy(image, whole, warp.size, fill, paint_for)
+    if geometry.is_exact(warp.matrix):
+        return _copy(image, warp, fill, paint_for)
     if interpolation == "nearest":
         return _resample(image, warp, fill, interpolation, paint_for)
     return premultiplied(lambda pixels: _resample(pixels, warp, fill, interpolation, paint_for), image)
 
 
 def warp_mask(mask: Array, warp: Warp, fill: Fill) -> Array:
-    if whole := geometry.as_whole_pixels(warp.matrix):
-        return _copy(mask, whole, warp.size, fill, mask_paint)
+    if geometry.is_exact(warp.matrix):
+        return _copy(mask, warp, fill, mask_paint)
     return _resample(mask, warp, fill, "nearest", mask_paint)
 
 
@@ -68,9 +68,9 @@ def _remap(field: Array, fill: Fill, interpolation: Interpolation, paint: Painte
     return bent
 
 
-def _copy(image: Array, whole: tuple[int, ...], size: Size, fill: Fill, paint: Painter) -> Array:
-    a, b, x, d, e, y = whole
-    width, height = size
+def _copy(image: Array, warp: Warp, fill: Fill, paint: Painter) -> Array:
+    a, b, c, d, e, f, _, _, _ = warp.matrix
+    x, y, (width, height) = int(c), int(f), warp.size
     # The window is cut in the source's own orientation, so that only its pixels are turned.
     left, top = (x - width if a + b < 0 else -x), (y - height if d + e < 0 else -y)
     if b:
@@ -84,19 +84,18 @@ def _copy(image: Array, whole: tuple[int, ...], size: Size, fill: Fill, paint: P
 
 def _window(image: Array, left: int, top: int, width: int, height: int, fill: Fill, paint: Painter) -> Array:
     rows, columns = image.shape[:2]
-    if left == 0 == top and width == columns and height == rows:
-        return image
-    above, below = max(-top, 0), max(top + height - rows, 0)
-    before, after = max(-left, 0), max(left + width - columns, 0)
-    if above or below or before or after:
-        mode, value = _border(image, fill, paint)
-        if max(above, below) > height or max(before, after) > width:
-            # Far from the picture, padding all the way there would take memory without bound.
-            shift = np.array([[1.0, 0, -left], [0, 1, -top]])
-            far: Array = cv2.warpAffine(image, shift, (width, height), None, cv2.INTER_NEAREST, mode, value)
-            return far
-        image = cv2.copyMakeBorder(image, above, below, before, after, mode, None, value)
-    return image[top + above : top + above + height, left + before : left + before + width]
+    if left >= 0 <= top and left + width <= columns and top + height <= rows:
+        return image if width == columns and height == rows else image[top : top + height, left : left + width]
+    above, below = -top if top < 0 else 0, top + height - rows if top + height > rows else 0
+    before, after = -left if left < 0 else 0, left + width - columns if left + width > columns else 0
+    mode, value = _border(image, fill, paint)
+    if above + below > height or before + after > width:
+        # Far from the picture, padding all the way there would take memory without bound.
+        shift = np.array([[1.0, 0, -left], [0, 1, -top]])
+        far: Array = cv2.warpAffine(image, shift, (width, height), None, cv2.INTER_NEAREST, mode, value)
+        return far
+    padded: Array = cv2.copyMakeBorder(image, above, below, before, after, mode, None, value)
+    return padded[top + above : top + above + height, left + before : left + before + width]
 
 
 def _resample(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation, paint: Painter) -> Array:

@@ -9,7 +9,7 @@ from augcli.engine.ops import Warp
 from augcli.errors import AugcliError, counted
 from augcli.pixels import Size
 from augcli.spec import Spec
-from augcli.store.manifest import Manifest
+from augcli.store.manifest import Manifest, escape
 from augcli.transforms.base import Scene, Steps, play
 from augcli.transforms.draws import Draws
 
@@ -62,16 +62,17 @@ def notes_on_input(dataset: Dataset, other_prefixes: list[str]) -> list[str]:
 
 
 def notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[str]:
-    held_out = {sample.path for sample in dataset.samples if sample.held_out}
+    held_out = {escape(sample.path) for sample in dataset.samples if sample.held_out}
     seen, clipped = set(), {}
     sizes: tuple[set[Size], set[Size]] = set(), set()
     dropped = 0
-    for record in manifest.records():
-        seen.add(hash((record.source, record.path.rpartition("/")[0], record.sha256)))
-        sizes[record.source in held_out].add(record.size)
-        dropped += record.dropped
-        if record.clipped:
-            clipped[record.source] = record.clipped
+    for facts in manifest.facts():
+        # A source that is filed under two labels has the same copies in both folders, as it should.
+        seen.add(hash((facts.source, facts.path.rpartition("/")[0], facts.sha256)))
+        sizes[facts.source in held_out].add(facts.size)
+        dropped += facts.dropped
+        if facts.clipped:
+            clipped[facts.source] = facts.clipped
     notes = []
     if repeats := len(manifest) - len(seen):
         notes.append(

@@ -7,10 +7,10 @@ import os
 import re
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import msgspec
 from msgspec import Raw, Struct
@@ -20,6 +20,7 @@ from augcli.store.base import Store, join
 
 FORMAT_VERSION = 1
 SUFFIX = ".manifest.jsonl"
+_MOST_HELD = 32_000_000
 _NO_DATA = Raw(b"null")
 
 
@@ -57,6 +58,17 @@ class Record(Struct, omit_defaults=True, gc=False):
         return {self.path: self.sha256, **self.labels}
 
 
+class Facts(Struct, gc=False):
+    """The part of a record that a summary needs, which is quicker to read."""
+
+    path: str
+    source: str
+    sha256: str
+    size: tuple[int, int]
+    dropped: int = 0
+    clipped: int = 0
+
+
 class _Line(Struct):
     path: str | None = None
     files: dict[str, str] = {}
@@ -65,6 +77,7 @@ class _Line(Struct):
 
 _encode = msgspec.json.Encoder().encode
 _decode_record = msgspec.json.Decoder(Record).decode
+_decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_line = msgspec.json.Decoder(_Line).decode
 
 
@@ -104,7 +117,7 @@ def prefixes_in(names: dict[str, bool]) -> list[str]:
 
 
 class Manifest:
-    """The records of one prefix. Lines wait in a temporary file, so that memory holds only their paths."""
+    """The records of one prefix. Past 32 MB, lines wait in a temporary file and memory holds only their paths."""
 
     def __init__(self, store: Store, root: str, prefix: str) -> None:
         self.store, self.root, self.prefix = store, root, prefix
@@ -114,9 +127,9 @@ class Manifest:
         """Every hash that augcli gave each index file."""
         self.forgotten_folders: set[str] = set()
         """Where records that were removed had their files."""
-        self._places: dict[str, int] = {}
-        self._unspooled = bytearray()
-        self._spooled = 0
+        self._lines: dict[str, bytes | int] = {}
+        """Each line, or its start and length in the spool."""
+        self._bytes = self._spilled = 0
         self._is_changed = False
 
     @cached_property
@@ -179,41 +192,47 @@ class Manifest:
         return (line for line in lines if line.endswith(b"}\n"))
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._lines)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+        return iter(self._lines)
 
     def __contains__(self, path: str) -> bool:
-        return path in self._places
+        return path in self._lines
 
     def add(self, path: str, line: bytes) -> None:
-        self._places[path] = (self._spooled + len(self._unspooled)) << 32 | len(line)
-        self._unspooled += line
+        self._lines[path] = line if self._bytes < _MOST_HELD else self._spill(line)
+        self._bytes += len(line)
         self._is_changed = True
-        if len(self._unspooled) > 1 << 25:
-            self._spool.write(self._unspooled)
-            self._spool.flush()
-            self._spooled += len(self._unspooled)
-            self._unspooled.clear()
+
+    def _spill(self, line: bytes) -> int:
+        place = self._spilled << 32 | len(line)
+        self._spilled += self._spool.write(line)
+        return place
 
     def remove(self, record: Record) -> None:
-        del self._places[record.path]
+        del self._lines[record.path]
         self.forgotten_folders.update(path.rpartition("/")[0] for path in record.files())
         self._is_changed = True
 
-    def _line(self, place: int) -> bytes:
-        start, length = (place >> 32) - self._spooled, place & 0xFFFFFFFF
-        if start >= 0:
-            return bytes(self._unspooled[start : start + length])
-        return os.pread(self._spool.fileno(), length, place >> 32)
+    def _line(self, held: bytes | int) -> bytes:
+        if isinstance(held, bytes):
+            return held
+        self._spool.flush()
+        return os.pread(self._spool.fileno(), held & 0xFFFFFFFF, held >> 32)
+
+    def _in_full(self, held: Iterable[bytes | int]) -> Iterable[bytes]:
+        return map(self._line, held) if self._spilled else cast(Iterable[bytes], held)
+
+    def facts(self) -> Iterator[Facts]:
+        return map(_decode_facts, self._in_full(self._lines.values()))
 
     def get(self, path: str) -> Record | None:
-        place = self._places.get(path)
+        place = self._lines.get(path)
         return None if place is None else decode_record(self._line(place))
 
     def records(self) -> Iterator[Record]:
-        return (decode_record(self._line(place)) for place in self._places.values())
+        return map(decode_record, self._in_full(self._lines.values()))
 
     def promise_index_files(self, hashes: dict[str, str]) -> None:
         """Claim index files before they are written, so that a kill can't leave them without an owner."""
@@ -229,7 +248,7 @@ class Manifest:
             header, files={escape(path): header.files[path] for path in sorted(header.files)}
         )
         if self._is_changed or header != self.header:
-            lines = (self._line(self._places[path]) for path in sorted(self._places))
+            lines = self._in_full(map(self._lines.__getitem__, sorted(self._lines)))
             self.store.replace(self.path, chain([_encode(header) + b"\n"], lines))
             self.header, self._is_changed = header, False
         list(self.store.each(self.store.delete, [path for path in self.journals() if is_finished or path != marker]))

@@ -37,7 +37,10 @@ class Scene(Struct):
         for op in ops:
             if type(op) is Warp:
                 width, height = op.size
-                check_size(width, height, "a step would make the image")
+        if width != self.width or height != self.height:
+            check_size(width, height, "a step would make the image")
+        elif self.labels is None:
+            return self
         return Scene(width, height, self.labels, self.style, self.partner, (self, ops))
 
     def about_center(self, linear: Matrix) -> list[Op]:
@@ -106,13 +109,13 @@ def play(steps: Sequence[Transform], rng: Draws, scene: Scene, record: list[dict
     """Draw steps in turn, adding the values of those that apply to `record`."""
     ops: list[Op] = []
     drawn: list[Op] = []
-    seen: list[str] = []
+    seen: dict[str, bytes] = {}
     for step in steps:
         name = name_of(type(step))
         # A stream goes by name, not position, so adding another kind of step leaves it alone.
-        stream = rng.child(f"{name}{seen.count(name)}".encode())
-        seen.append(name)
-        if stream.uniform() < step.p:
+        key = seen[name] = seen[name] + b"+" if name in seen else b"/" + name.encode()
+        stream = rng.child(key)
+        if stream.chance(step.p):
             if drawn:
                 scene = scene.after(drawn)
             drawn = step.draw(stream, scene)

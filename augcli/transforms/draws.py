@@ -12,6 +12,7 @@ T = TypeVar("T")
 _COPY_BITS = 20
 COPIES_PER_SOURCE = 2**_COPY_BITS
 _SOURCE_BITS = 33  # With the copy, a seed fits the 53 bits that every JSON reader holds.
+_UNIT = 2.0**-53
 _WORDS = struct.Struct("<8Q").unpack
 
 
@@ -28,24 +29,43 @@ def first_copy_seed(seed: int) -> int:
 class Draws:
     """One step's own stream of random values, and a record of those it drew."""
 
-    __slots__ = ("_key", "_words", "record")
+    __slots__ = ("_key", "_turn", "_words", "record")
 
     def __init__(self, key: bytes) -> None:
         self._key = key
-        self._words: list[int] = []
+        self._turn = 0
+        self._words: tuple[int, ...] = ()
         self.record: dict[str, Any] = {}
 
     def child(self, name: bytes) -> "Draws":
-        return Draws(self._key + b"/" + name)
+        return Draws(self._key + name)
+
+    def seed(self) -> int:
+        """64 random bits, as for a generator of bulk noise."""
+        turn = self._turn
+        self._turn = turn + 1
+        while turn >= len(self._words):
+            self._words += _WORDS(blake2b(b"%b %d" % (self._key, len(self._words))).digest())
+        return self._words[turn]
+
+    def uniform(self) -> float:
+        return (self.seed() >> 11) * _UNIT
+
+    def below(self, count: int) -> int:
+        return self.seed() % count
+
+    def chance(self, p: float) -> bool:
+        if p < 1:
+            return (self.seed() >> 11) * _UNIT < p
+        self._turn += 1  # What is certain takes its turn too, so that fixing one value leaves the others' draws alone.
+        return True
 
     def draw(self, name: str, parameter: Any, log: bool = False) -> float:
         """A number from a parameter, recorded under its name. `log` spreads a range evenly in ratio."""
-        value: float
         if isinstance(parameter, tuple):
-            low, high = map(float, parameter)
-            share = self.uniform()
-            value = low * (high / low) ** share if log else low + (high - low) * share
-            value = round(value * 1e6) / 1e6
+            low, high = parameter
+            share = (self.seed() >> 11) * _UNIT
+            value: float = round((low * (high / low) ** share if log else low + (high - low) * share) * 1e6) / 1e6
         else:
             value = self._choose(parameter)
         self.record[name] = value
@@ -53,40 +73,27 @@ class Draws:
 
     def whole(self, name: str, parameter: Any) -> int:
         """A whole number from a parameter; a range includes both its ends."""
-        value: int
         if isinstance(parameter, tuple):
-            value = int(parameter[0] + self.below(parameter[1] - parameter[0] + 1))
+            value: int = parameter[0] + self.seed() % (parameter[1] - parameter[0] + 1)
         else:
             value = self._choose(parameter)
         self.record[name] = value
         return value
 
     def pick(self, name: str, parameter: T | Choice[T]) -> T:
-        """A word, flag or colour from a parameter. Only a choice is worth recording."""
+        """A word or a flag from a parameter. Only a choice is worth recording."""
         if not isinstance(parameter, Choice):
+            self._turn += 1
             return parameter
         value: T = self._choose(parameter)
         self.record[name] = value
         return value
 
     def _choose(self, parameter: Any) -> Any:
-        # A fixed value takes its turn too, so that fixing one parameter leaves the others' draws alone.
-        share = self.uniform()
-        return parameter.choice[int(share * len(parameter.choice))] if type(parameter) is Choice else parameter
-
-    def seed(self) -> int:
-        """64 random bits, to start a generator of bulk noise."""
-        if not self._words:
-            digest = blake2b(self._key).digest()
-            self._words = [*_WORDS(digest)]
-            self._key = digest
-        return self._words.pop()
-
-    def uniform(self) -> float:
-        return (self.seed() >> 11) / 2**53
-
-    def below(self, count: int) -> int:
-        return self.seed() % count
+        if type(parameter) is Choice:
+            return parameter.choice[self.seed() % len(parameter.choice)]
+        self._turn += 1
+        return parameter
 
     def shuffled(self, items: list[T]) -> list[T]:
         return sorted(items, key=lambda _: self.seed())

@@ -82,7 +82,7 @@ class Recipe(Struct):
         paths, size = job.paths(variant.copy), size_of(variant.pixels)
         image = self._image(job, raw, variant)
         copy = None if variant.copy == ORIGINAL else variant.copy
-        draws = msgspec.Raw(msgspec.json.encode(variant.draws, enc_hook=_plain))
+        draws = msgspec.Raw(_encode_draws(variant.draws))
         record = Record(
             paths[0], job.sample.path, copy, variant.seed, sha256(image).hexdigest(), raw.sha256, key, size, draws
         )
@@ -95,10 +95,8 @@ class Recipe(Struct):
             record.labels = {path: sha256(content).hexdigest() for path, content in files[1:]}
             record.dropped, record.clipped = variant.dropped, variant.source.clipped
         else:
-            data = (
-                {name: round(weight, 6) for name, weight in sorted(variant.weights.items())} if copy is not None else {}
-            )
-            data = data or None
+            is_blend = variant.weights and copy is not None
+            data = {name: round(weight, 6) for name, weight in sorted(variant.weights.items())} if is_blend else None
         if data is not None:
             record.data = msgspec.Raw(msgspec.json.encode(data))
         return record, files
@@ -115,8 +113,10 @@ class Recipe(Struct):
         return codec.encode_unchanged(decoded, raw.data, format, spec.quality)
 
 
-def _plain(value: object) -> object:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+# A plugin may record a NumPy value, or anything else.
+_encode_draws = msgspec.json.Encoder(
+    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value)
+).encode
 
 
 class _Outbox:
