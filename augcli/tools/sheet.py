@@ -25,7 +25,7 @@ class Tile(NamedTuple):
 
 def _color(key: Any) -> tuple[int, int, int]:
     hue = (key if isinstance(key, int) else zlib.crc32(str(key).encode())) * 0.618034 % 1
-    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.9, 1))
+    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.7, 1))
     return red, green, blue
 
 
