@@ -11,7 +11,7 @@ demo: .venv/.runtime
 	$(BIN)/augcli preview sample_configs/basic.yaml build/demo/in -o build/demo/sheet.png
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

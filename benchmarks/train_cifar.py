@@ -78,7 +78,7 @@ def main():
     parser.add_argument("archive", type=Path, help="a tar file with train/ and test/, each of class folders")
     parser.add_argument("--spec", default=Path(__file__).parents[1] / "sample_configs/cifar10.yaml")
     parser.add_argument("--augcli", default="augcli", help="the command")
-    parser.add_argument("--copies", type=int, nargs="+", default=[0, 2, 5, 15, 40], help="0 is the originals")
+    parser.add_argument("--copies", type=int, nargs="+", default=[0, 2, 10, 40], help="0 is the originals")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--steps", type=int, default=4000)
     parser.add_argument("--validate", action="store_true", help="test on a fifth of train/, and never read test/")

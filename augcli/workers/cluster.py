@@ -8,7 +8,7 @@ import queue
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from augcli.errors import Refusal, RunError, missing_extra, some
@@ -21,6 +21,7 @@ from augcli.workers.libraries import library_versions
 _TIMEOUT = 5
 _NO_WORKERS_TIMEOUT = 30
 _BATCH_SECONDS = 0.25  # Long beside the scheduler's few milliseconds for each task.
+_LOGGERS = ("distributed", "distributed.client")
 _PROBE = ".augcli-probe"
 
 _task: tuple[str, Task] | None = None
@@ -60,14 +61,15 @@ class Cluster(Workers):
         except ImportError:
             raise Refusal(missing_extra("--cluster", "cluster")) from None
         self._address = re.sub(r"//[^/]*@", "//", address)
-        self._logger = logging.getLogger("distributed")
-        self._level = self._logger.level
-        self._logger.setLevel(logging.CRITICAL + 1)  # Its tracebacks would bury the one message that matters.
+        self._quiet = ExitStack()
+        for logger in map(logging.getLogger, _LOGGERS):  # Their tracebacks would bury the one message that matters.
+            self._quiet.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.client = distributed.Client(address, timeout=_TIMEOUT, set_as_default=False)
         except (OSError, ValueError):
-            self._logger.setLevel(self._level)
+            self._quiet.close()
             raise Refusal(
                 f"No Dask scheduler answered at {self._address} within {_TIMEOUT} seconds. "
                 "Start one with `dask scheduler`, and give its address, as in tcp://host:8786."
@@ -145,7 +147,7 @@ class Cluster(Workers):
     def close(self) -> None:
         with suppress(Exception):
             self.client.close(timeout=1)
-        self._logger.setLevel(self._level)
+        self._quiet.close()
 
 
 class _ClusterExecutor:

@@ -84,7 +84,9 @@ def test_an_untouched_original_keeps_its_exact_pixels(format, extension):
 @pytest.mark.parametrize("format", ["PNG", "GIF", "WEBP"])
 def test_files_are_read_by_content(format):
     source = save("a.jpg", photo(channels=4 if format == "PNG" else 3), format=format)
-    assert gap(load(convert(source, format="png")), Image.open(source).convert("RGBA" if format == "PNG" else "RGB")) == 0
+    assert (
+        gap(load(convert(source, format="png")), Image.open(source).convert("RGBA" if format == "PNG" else "RGB")) == 0
+    )
 
 
 def test_a_red_cmyk_jpeg_is_red():
@@ -151,7 +153,10 @@ def test_damaged_files_are_named_and_the_rest_is_done():
 def test_a_header_past_the_limit_is_refused_before_decoding():
     buffer = io.BytesIO()
     Image.new("RGB", (8, 8)).save(buffer, "JPEG")
-    write("in/a.jpg", buffer.getvalue().replace(b"\x08\0\x08\0\x08\x03", b"\x08" + struct.pack(">HH", 60000, 60000) + b"\x03"))
+    write(
+        "in/a.jpg",
+        buffer.getvalue().replace(b"\x08\0\x08\0\x08\x03", b"\x08" + struct.pack(">HH", 60000, 60000) + b"\x03"),
+    )
     png, header = save("b.png").read_bytes(), b"IHDR" + struct.pack(">II5B", 60000, 60000, 8, 2, 0, 0, 0)
     write("in/b.png", png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
     assert ["60,000x60,000, past the limit" in each["reason"] for each in run(code=1)["failures"]] == [True, True]

@@ -84,7 +84,9 @@ def test_nothing_is_written_outside_out():
     text = f"image,label\na.png,../x\nb.png,a/b\n../elsewhere/c.png,..\n{Path('elsewhere/c.png').absolute()},/tmp\n"
     listed = expand(text, "deep/out") + expand(text.replace("label", "note"), "deep/other")
     assert len(listed) == 8
-    assert all(path.startswith(("deep/out", "deep/other")) for path in set(tree(".")) - before - {"deep", "in/labels.csv"})
+    assert all(
+        path.startswith(("deep/out", "deep/other")) for path in set(tree(".")) - before - {"deep", "in/labels.csv"}
+    )
     assert all(row["image"] in names("deep/out") for row in listed[:4])
 
 

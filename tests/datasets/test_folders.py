@@ -40,7 +40,9 @@ def test_odd_names_work_and_one_too_long_is_named():
     odd = ["猫/é 1", "new\nline", os.fsdecode(b"caf\xe9"), "-rf", "100%"]
     save_all(*(f"in/{name}.png" for name in [*odd, "x" * 246]))
     first, again = run(code=1), run(code=1)
-    assert set(names()) == {f"{folder}{slash}aug_{stem}_0.png" for folder, slash, stem in (n.rpartition("/") for n in odd)}
+    assert set(names()) == {
+        f"{folder}{slash}aug_{stem}_0.png" for folder, slash, stem in (n.rpartition("/") for n in odd)
+    }
     assert [failure["path"] for failure in first["failures"]] == ["x" * 246 + ".png"]
     assert (again["written"], again["up_to_date"]) == (0, 5)
 

@@ -63,7 +63,9 @@ def paint_and_label_agree(steps, seed):
     assert iou(painted, moved.labels.masks[0] == 7) >= 0.95
     assert math.dist(middle(painted), middle(outlined)) <= 1
     rows, columns = np.nonzero(outlined)
-    assert np.all(np.array([columns.min(), rows.min(), -columns.max(), -rows.max()]) + 1 >= np.multiply(item.box, (1, 1, -1, -1)))
+    assert np.all(
+        np.array([columns.min(), rows.min(), -columns.max(), -rows.max()]) + 1 >= np.multiply(item.box, (1, 1, -1, -1))
+    )
     # Only a dot that no window has cut into has its centre where its peak is.
     peak = np.unravel_index(spot.argmax(), spot.shape)
     near = ndimage.binary_dilation(spot > 0.8 * spot.max(), iterations=3)

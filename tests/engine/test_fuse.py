@@ -12,7 +12,17 @@ from augcli.transforms.base import Scene, play
 from augcli.transforms.draws import Draws
 
 EXACT = ["flip", "rotate90", "transpose", "pad", {"crop": {"width": 50, "height": 44}}]
-MOVES = [*EXACT, "rotate", "shift", "zoom", "shear", "stretch", "perspective", "crop", {"resize": {"longest": [64, 90]}}]
+MOVES = [
+    *EXACT,
+    "rotate",
+    "shift",
+    "zoom",
+    "shear",
+    "stretch",
+    "perspective",
+    "crop",
+    {"resize": {"longest": [64, 90]}},
+]
 COLORS = [
     {"brightness": {"factor": [0.3, 1.6]}},
     {"saturation": {"factor": [0, 1.6]}},

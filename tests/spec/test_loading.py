@@ -72,7 +72,9 @@ def test_a_spec_as_people_save_it_is_the_clean_one(data):
 
 
 def test_anchors_and_merge_keys_work():
-    spec = parse_spec("preprocess: [{resize: &size {width: 5, height: 6}}]\ntransforms: [{crop: {<<: *size, width: 4}}]")
+    spec = parse_spec(
+        "preprocess: [{resize: &size {width: 5, height: 6}}]\ntransforms: [{crop: {<<: *size, width: 4}}]"
+    )
     assert (spec.transforms[0].width, spec.transforms[0].height) == (4, 6)
 
 

@@ -18,7 +18,9 @@ def by_scipy(image, linear, shift=(0, 0), fill="reflect"):
     center = (np.array(image.shape[:2]) - 1) / 2
     offset = center - inverse @ (center + shift[::-1])
     planes = np.moveaxis(image.astype(float), 2, 0)
-    return np.dstack([ndimage.affine_transform(p, inverse, offset, order=1, mode=MODES[fill], cval=114) for p in planes])
+    return np.dstack(
+        [ndimage.affine_transform(p, inverse, offset, order=1, mode=MODES[fill], cval=114) for p in planes]
+    )
 
 
 def turn(degrees):
@@ -152,9 +154,15 @@ def test_perspective_agrees_with_pillow_on_the_corners_that_it_drew():
     spec = {"transforms": [{"perspective": {"amount": 0.1}}], "fill": 0}
     result = augcli.augment(spec, IMAGE, 1, keypoints=inner)
     pairs = zip(result.keypoints[:, :2], inner, strict=True)
-    rows = [row for (x, y), (u, v) in pairs for row in ((x, y, 1, 0, 0, 0, -u * x, -u * y), (0, 0, 0, x, y, 1, -v * x, -v * y))]
+    rows = [
+        row
+        for (x, y), (u, v) in pairs
+        for row in ((x, y, 1, 0, 0, 0, -u * x, -u * y), (0, 0, 0, x, y, 1, -v * x, -v * y))
+    ]
     solved = np.linalg.solve(rows, inner.ravel())
-    expected = np.asarray(Image.fromarray(IMAGE).transform((61, 41), Image.PERSPECTIVE, solved.tolist(), Image.BILINEAR))
+    expected = np.asarray(
+        Image.fromarray(IMAGE).transform((61, 41), Image.PERSPECTIVE, solved.tolist(), Image.BILINEAR)
+    )
     assert abs(solved[6:]).max() > 1e-4
     assert gap(result.image[7:-7, 9:-9], expected[7:-7, 9:-9]) <= 1
 
