@@ -20,7 +20,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 docs: .venv/.runtime
-	$(BIN)/python scripts/make_gallery.py
+	$(BIN)/python scripts/make_docs.py
 
 bench: .venv/.runtime .venv-peer/.ready
 	$(BIN)/python benchmarks/workloads.py $(DATA) $(WORKLOADS)

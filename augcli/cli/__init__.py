@@ -83,6 +83,8 @@ def _failed(error: BaseException) -> int:
         raise error
     if isinstance(error, MemoryError):
         say("Error: out of memory. Run on a part of the data set, or with fewer workers.")
+    elif isinstance(error, UnicodeEncodeError):
+        say(f"Error: a name does not fit this locale's encoding, {error.encoding}. Set PYTHONUTF8=1.")
     elif isinstance(error, OSError):
         say(f"Error: {error.filename or 'input or output failed'}: {error.strerror}.")
     else:

@@ -2,14 +2,14 @@
 
 import click
 
-from augcli.cli.options import input_options, json_option, source_of, workers_option
+from augcli.cli.options import PATH, input_options, json_option, source_of, workers_option
 from augcli.cli.report import emit, emit_json, printable, say, say_failures
 from augcli.errors import counted
 
 
 @click.command()
-@click.argument("spec")
-@click.argument("source", metavar="[IN]", required=False)
+@click.argument("spec", type=PATH)
+@click.argument("source", type=PATH, metavar="[IN]", required=False)
 @workers_option
 @json_option
 @input_options
@@ -58,7 +58,7 @@ def _class_table(classes: dict[str, dict[str, int]]) -> list[str]:
 
 
 @click.command()
-@click.argument("out")
+@click.argument("out", type=PATH)
 @workers_option
 @json_option
 def verify(out: str, workers: int | None, as_json: bool) -> int:
@@ -81,7 +81,7 @@ def verify(out: str, workers: int | None, as_json: bool) -> int:
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", type=PATH)
 @json_option
 def explain(file: str, as_json: bool) -> None:
     """Show an output's source and the values drawn for it.

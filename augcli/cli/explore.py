@@ -4,15 +4,17 @@ import textwrap
 
 import click
 
-from augcli.cli.options import input_options, plugin_option, source_of
+from augcli.cli.options import PATH, input_options, plugin_option, source_of
 from augcli.cli.report import emit, say, say_failures
 from augcli.errors import SpecError, nearest_name
 
 
 @click.command()
-@click.argument("spec")
-@click.argument("source", metavar="IN")
-@click.option("-o", "--output", default="sheet.png", show_default=True, metavar="FILE", help="The sheet to write.")
+@click.argument("spec", type=PATH)
+@click.argument("source", type=PATH, metavar="IN")
+@click.option(
+    "-o", "--output", default="sheet.png", show_default=True, type=PATH, metavar="FILE", help="The sheet to write."
+)
 @click.option("--steps", is_flag=True, help="A row per step, at the ends of its ranges, on one source.")
 @click.option("--rows", type=click.IntRange(1, 100), default=6, show_default=True, help="Sources to show.")
 @click.option("-n", "--copies", type=click.IntRange(1, 20), help="Copies to show. [default: the spec's, 3 to 8]")

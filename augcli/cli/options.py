@@ -9,8 +9,16 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+PATH = click.Path(readable=False)
+"""It checks nothing, since a URL is no file, but it lets shells complete file names."""
+
 plugin_option = click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE", help="A Python file of your own steps. May be repeated."
+    "--plugin",
+    "plugins",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="A Python file of your own steps. May be repeated.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 workers_option = click.option(
@@ -22,8 +30,10 @@ def input_options(command: F) -> F:
     for option in (
         plugin_option,
         click.option("--layout", metavar="NAME", help="Read IN as folders, csv, npz, masks, yolo, coco or voc."),
-        click.option("--masks", metavar="DIR", help="The folder of masks."),
-        click.option("--images", metavar="DIR", help="Where the images of a CSV, a COCO file or a list are."),
+        click.option("--masks", type=PATH, metavar="DIR", help="The folder of masks."),
+        click.option(
+            "--images", type=PATH, metavar="DIR", help="Where the images of a CSV, a COCO file or a list are."
+        ),
     ):
         command = option(command)
     return command

@@ -5,14 +5,14 @@ from contextlib import closing
 
 import click
 
-from augcli.cli.options import input_options, json_option, source_of, workers_option
+from augcli.cli.options import PATH, input_options, json_option, source_of, workers_option
 from augcli.cli.report import emit_json, say_failures, say_summary
 
 
 @click.command()
-@click.argument("spec")
-@click.argument("source", metavar="IN")
-@click.argument("out")
+@click.argument("spec", type=PATH)
+@click.argument("source", type=PATH, metavar="IN")
+@click.argument("out", type=PATH)
 @click.option("-n", "--copies", type=int, metavar="N", help="Copies of each image. Overrides the spec.")
 @click.option("--seed", type=int, metavar="N", help="Overrides the spec.")
 @click.option("--prefix", help="Starts each copy's name. Overrides the spec.")

@@ -81,7 +81,7 @@ def _labelled_layouts(tree: Tree, request: Request) -> dict[str, Callable[[], Da
     if considers("yolo") and ((configs := yolo.find_configs(tree)) or yolo.has_label_folders(tree) or request.layout):
         readers["yolo"] = lambda: yolo.YoloDataset(tree, tree.only(configs, "YAMLs") if configs else None, request)
     if considers("coco") and (files := coco.find_files(tree)):
-        readers["coco"] = lambda: coco.CocoDataset(tree, files, request)
+        readers["coco"] = lambda: coco.read_folder(tree, files, request)
     if considers("csv") and (tables := table.find_tables(tree, request)):
         readers["csv"] = lambda: table.read(tree, tables, request)
     if considers("masks") and (request.masks or masks.recognises(tree)):

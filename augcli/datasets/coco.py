@@ -34,17 +34,24 @@ from augcli.pixels import Array
 from augcli.store import join
 
 _STALE_IMAGE_KEYS = ("coco_url", "flickr_url", "url", "path")
+_USUAL_NAME = re.compile(r"(instances|person_keypoints)_|_annotations\.coco")
 _UNCARRIED = ("segments_info", "dp_masks", "face_kpts", "foot_kpts", "lefthand_kpts")
 
 
 def find_files(tree: Tree) -> list[str]:
     beside = set(tree.beside_images("json"))
     paths = [path for path in tree.ending_in("json") if path not in beside and path.count("/") < 4]
-    return [
-        path
-        for path in paths
-        if re.search(rb'"file_name"\s*:', data := tree.read(path).replace(b"\0", b"")) and b'"images"' in data
-    ]
+    return [path for path in paths if _USUAL_NAME.match(name_of(path)) or _lists_images(tree.read(path))]
+
+
+def _lists_images(data: bytes) -> bool:
+    data = data.replace(b"\0", b"")
+    return bool(re.search(rb'"file_name"\s*:', data)) and b'"images"' in data
+
+
+def _id(value: Any) -> str:
+    """7, 7.0 and "7" are one id."""
+    return str(value).removesuffix(".0")
 
 
 class _File(NamedTuple):
@@ -123,7 +130,7 @@ def _annotation(item: Object) -> dict[str, Any]:
     return {"iscrowd": 0, **merged, "category_id": item.category[1]}
 
 
-def _object(file: int, source: dict[str, Any]) -> Object:
+def _object(category: tuple[int, Any], source: dict[str, Any]) -> Object:
     extra = {key: value for key, value in source.items() if key not in ("id", "image_id", "category_id")}
     outline, rings = source.get("segmentation"), []
     if not isinstance(outline, dict) and "segmentation" in source:
@@ -144,7 +151,7 @@ def _object(file: int, source: dict[str, Any]) -> Object:
         box = min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
     if not math.isfinite(sum(box) + sum(map(sum, rings)) + sum(keypoints)) or box[2] < box[0] or box[3] < box[1]:
         raise ValueError
-    return Object((file, source["category_id"]), box, tuple(rings), keypoints=keypoints or None, extra=extra)
+    return Object(category, box, tuple(rings), keypoints=keypoints or None, extra=extra)
 
 
 def _mirror_order(names: list[str]) -> list[int]:
@@ -190,15 +197,15 @@ class CocoDataset(Dataset):
         home = self._home(path, split, [image["file_name"] for image in images[:: max(len(images) // 50, 1)]])
         is_inside = f"{home}/".startswith(self.root + "/")
         self._files.append(_File(path, content, split, relative(home, self.root) if is_inside else "images"))
-        names = self._add_categories(number, content.get("categories") or [])
-        by_id = {str(image["id"]): self._sample(number, image, home) for image in images}
+        categories = self._add_categories(number, content.get("categories") or [])
+        by_id = {_id(image["id"]): self._sample(number, image, home) for image in images}
         if len(by_id) < len(images):
             raise DataError(f"{shown} gives two images the same id. Make the ids unique.")
         strays = 0
         for source in annotations:
             if kept := [key for key in _UNCARRIED if key in source]:
                 raise DataError(f"{shown} has {kept[0]}, which augcli can't move. Give another JSON file as IN.")
-            if not (sample := by_id.get(str(source["image_id"]))):
+            if not (sample := by_id.get(_id(source["image_id"]))):
                 strays += 1
                 continue
             labels = sample.annotation
@@ -207,8 +214,9 @@ class CocoDataset(Dataset):
                 labels.extra.append((number, {key: source[key] for key in source if key not in ("id", "image_id")}))
                 continue
             try:
-                labels.objects.append(_object(number, source))
-                name = names.get(str(source["category_id"]), str(source["category_id"]))
+                given = source["category_id"]
+                category, name = categories.get(_id(given), (given, str(given)))
+                labels.objects.append(_object((number, category), source))
                 sample.classes += (name,) * (name not in sample.classes)
             except (ValueError, TypeError, KeyError, IndexError):
                 sample.problem = (
@@ -217,14 +225,14 @@ class CocoDataset(Dataset):
         if strays:
             self.notes.append(f"{path} has {counted(strays, 'annotation')} of images that it does not list.")
 
-    def _add_categories(self, number: int, categories: list[dict[str, Any]]) -> dict[str, str]:
+    def _add_categories(self, number: int, categories: list[dict[str, Any]]) -> dict[str, tuple[Any, str]]:
         for category in categories:
             for name in {str(category["id"]), str(category["name"])}:
                 self.format.class_ids.setdefault(name, []).append((number, category["id"]))
             if order := _mirror_order(category.get("keypoints") or []):
                 self.format.mirrored_keypoints[number, category["id"]] = order
         self.class_names = list(dict.fromkeys([*self.class_names, *(str(entry["name"]) for entry in categories)]))
-        return {str(category["id"]): str(category["name"]) for category in categories}
+        return {_id(category["id"]): (category["id"], str(category["name"])) for category in categories}
 
     def _home(self, path: str, split: str, names: list[str]) -> str:
         """The folder that a file's image names are relative to."""
@@ -245,9 +253,13 @@ class CocoDataset(Dataset):
         location = self._finder.find([home], name) or posixpath.normpath(posixpath.join(home, name))
         if not (sample := self._by_location.get(location)):
             path = join(file.base, contained(relative(location, home)))
-            declared = int(image.get("width") or 0), int(image.get("height") or 0)
-            labels = Annotation([], declared=declared if all(declared) else None, extra=[])
+            labels = Annotation([], extra=[])
             sample = Sample(path, location, folder_of(path), file.split, annotation=labels, number=len(self.samples))
+            try:
+                declared = int(image.get("width") or 0), int(image.get("height") or 0)
+                labels.declared = declared if all(declared) else None
+            except (ValueError, OverflowError):
+                sample.problem = f"{file.path}: its width and height are not whole numbers; correct them"
             self._by_location[location] = sample
             self.samples.append(sample)
             self._images.append({})
@@ -293,6 +305,13 @@ class CocoDataset(Dataset):
             )
             for path, number in self._listed_in().items()
         }
+
+
+def read_folder(tree: Tree, paths: list[str], request: Request) -> CocoDataset:
+    dataset = CocoDataset(tree, paths, request)
+    if unlisted := len(set(map(tree.location, tree.images)) - {sample.location for sample in dataset.samples}):
+        dataset.notes.append(f"Left out {counted(unlisted, 'image')} that no JSON file lists.")
+    return dataset
 
 
 def read_file(tree: Tree, name: str, request: Request) -> CocoDataset:

@@ -1,6 +1,7 @@
 """Works out what each column of a sheet means."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ class Columns(NamedTuple):
     def classes_in(self, sheet: Sheet, row: list[str]) -> tuple[str, ...]:
         if len(self.classes) != 1:
             return tuple(sheet.header[at] for at in self.classes if row[at].strip() in ("1", "1.0"))
-        cell = row[self.classes[0]]
+        cell = unicodedata.normalize("NFC", row[self.classes[0]])
         return tuple(
             name.strip() for name in (cell.split(self.separator) if self.separator else [cell]) if name.strip()
         )

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -92,6 +93,7 @@ class TableDataset(Dataset):
         """For each sample, the rows that name it."""
         self._tree, self._request, self._finder = tree, request, finder
         self._by_place: dict[tuple[str, str], Sample] = {}
+        self._split_names: dict[str, str] = {}
         for path, sheet in sheets.items():
             self._add_table(path, sheet)
         self._settle_splits()
@@ -132,10 +134,10 @@ class TableDataset(Dataset):
     def _sample(self, table: Table, row: list[str], location: str) -> Sample:
         columns = table.columns
         path = relative(location, self.root)
-        split = "" if columns.split is None else row[columns.split].strip()
+        split = "" if columns.split is None else self._split_named(row[columns.split])
         folder = folder_of(contained(path))
         if columns.has_class_folders:
-            folder = join(folder_name(split), folder_name(row[columns.classes[0]].strip()))
+            folder = join(folder_name(split), folder_name("".join(columns.classes_in(table.sheet, row))))
         if not (sample := self._by_place.get((path, folder))):
             sample = self._by_place[path, folder] = Sample(path, location, folder, split, number=len(self.samples))
             self.samples.append(sample)
@@ -143,6 +145,11 @@ class TableDataset(Dataset):
         elif sample.split != split:
             sample.problem = f"{table.sheet.name} puts it in both '{sample.split}' and '{split}'; keep one"
         return sample
+
+    def _split_named(self, cell: str) -> str:
+        """Train, TRAIN and train are one split, under the spelling that came first."""
+        name = unicodedata.normalize("NFKC", cell).strip().rstrip(".")
+        return self._split_names.setdefault(name.lower(), name)
 
     def _annotate(self, sample: Sample, table: Table, row: list[str], bases: list[str]) -> None:
         columns = table.columns
@@ -195,7 +202,7 @@ class TableDataset(Dataset):
                     row[columns.mask] = "".join(path_cell(relative(path, here)) for path in record.labels)
                 if self._request.spec.split and columns.split is None:
                     row.append(sample.split)
-                elif columns.split is not None and row[columns.split].strip() != sample.split:
+                elif columns.split is not None and self._split_named(row[columns.split]) != sample.split:
                     row[columns.split] = sample.split
                 lines[table.path].append([*row, path_cell(sample.path)])
         return {path: write_sheet(path, rows) for path, rows in lines.items()}
@@ -219,7 +226,7 @@ class TableDataset(Dataset):
                 cells = [f"{value:.2f}".rstrip("0").rstrip(".") for value in box] or [""] * 4
                 for at, cell in zip(columns.box, cells, strict=True):
                     row[at] = cell
-            if len(columns.classes) == 1 and row[columns.classes[0]].strip() != category:
+            if len(columns.classes) == 1 and "".join(columns.classes_in(table.sheet, row)) != category:
                 row[columns.classes[0]] = category
             labels = sample.annotation
             if box and labels and not labels.declared:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from augcli.datasets import Dataset
+from augcli.datasets.splits import kind_of
 from augcli.engine.ops import Warp
-from augcli.errors import AugcliError, counted
+from augcli.errors import AugcliError, counted, some
 from augcli.pixels import Size
 from augcli.spec import Spec
 from augcli.store.manifest import Manifest, escape
@@ -52,6 +53,9 @@ def notes_on_input(dataset: Dataset, other_prefixes: list[str]) -> list[str]:
     if held := Counter(sample.split for sample in dataset.samples if sample.held_out):
         counts = ", ".join(f"{split} ({count:,})" for split, count in sorted(held.items()))
         notes.insert(0, f"Held out, so written once and not augmented: {counts}.")
+    augmented = {sample.split for sample in dataset.samples if not sample.held_out}
+    if len(augmented) > 1 and (unknown := sorted(split for split in augmented if split and not kind_of(split))):
+        notes.append(f"Augmented like training data: {some(unknown)}. To hold a split out, set augment_splits.")
     if dataset.passed_over:
         notes.append(
             f"Passed over {counted(dataset.passed_over, 'file that is not an image', 'files that are not images')}."

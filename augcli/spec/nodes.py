@@ -138,6 +138,8 @@ def yaml_complaint(error: Exception, name: str) -> str:
     problem = str(error.problem)
     if "'\\t'" in problem:
         advice = "Use spaces, not tabs."
+    elif "\xa0" in (error.problem_mark.buffer or ""):
+        advice = "Replace the file's no-break spaces, which come with text from web pages, by plain ones."
     elif "alias" in f"{problem} {error.context}":
         advice = "Put a pattern that starts with * in quotes."
     else:

@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -39,20 +39,14 @@ def ends_of(step: Transform) -> list[Transform]:
     ]
 
 
-def caption_of(draws: list[dict[str, Any]], names: list[str] | None = None) -> str:
-    parts = []
-    for name, values in chain.from_iterable(step.items() for step in draws):
-        shown = {
-            key: value
-            for key, value in values.items()
-            if isinstance(value, int | float | str) and (names is None or key in names)
-        }
-        text = ", ".join(
-            f"{key} {round(value, 3) if isinstance(value, float) else value}" for key, value in shown.items()
-        )
-        inner = caption_of(values.get("steps", []), [])
-        parts.append(name if names == [] else "\n".join(filter(None, [text, inner])))
-    return " + ".join(filter(None, parts))
+def _caption(values: dict[str, Any], names: Iterable[str]) -> str:
+    """Two values to a line."""
+    parts = [
+        f"{name} {value if isinstance(value, str | bool) else f'{round(value, 3):g}'}"
+        for name in names
+        if isinstance(value := values.get(name), int | float | str)
+    ]
+    return "\n".join(", ".join(parts[at : at + 2]) for at in range(0, len(parts), 2))
 
 
 class Preview:
@@ -116,14 +110,14 @@ class Preview:
         """The source, the step at each end of its ranges, and random draws."""
         changes: dict[str, Any] = {} if after_preprocess else {"preprocess": ()}
         row = [self._tile(self._variants(sample, [0], transforms=(), **changes)[0], f"before {name_of(type(step))}")]
-        ends = ends_of(step)
+        ends, name = ends_of(step), name_of(type(step))
+        varying = [field for field in range_fields(type(step)) if len(possible(getattr(step, field))) > 1]
         for copy, fixed in enumerate([*ends, *[msgspec.structs.replace(step, p=1)] * (3 - len(ends))]):
             variant = self._variants(sample, [copy], transforms=(fixed,), **changes)[0]
-            drawn = [each for each in variant.draws if name_of(type(step)) in each][-1:]
-            varying = [name for name in step.__struct_fields__ if len(possible(getattr(step, name))) > 1]
-            values = ", ".join(f"{name} {getattr(fixed, name)}" for name in varying if name in range_fields(type(step)))
-            text = values if copy < len(ends) else caption_of(drawn, varying or None)
-            row.append(self._tile(variant, _wrapped(text or name_of(type(step)))))
+            drawn = next(each[name] for each in reversed(variant.draws) if name in each)
+            values = _caption(msgspec.structs.asdict(fixed) | drawn, varying or drawn)
+            inner = " + ".join(chain.from_iterable(drawn.get("steps", [])))
+            row.append(self._tile(variant, "\n".join(filter(None, [values, inner])) or name))
         return row
 
     def save(self, rows: list[list[Tile]]) -> None:
@@ -137,8 +131,3 @@ class Preview:
         sheet(rows).save(buffer, "PNG" if self._format == "png" else "JPEG", pnginfo=mark, comment=_MARK, quality=85)
         self._output.parent.mkdir(parents=True, exist_ok=True)
         self._output.write_bytes(buffer.getvalue())
-
-
-def _wrapped(text: str) -> str:
-    parts = text.split(", ")
-    return "\n".join(", ".join(parts[at : at + 2]) for at in range(0, len(parts), 2))

@@ -168,7 +168,7 @@ class Elastic(Transform, frozen=True, kw_only=True):
     spacing: Annotated[
         Range[Annotated[float, Meta(ge=2, le=MAX_SIDE)]], doc("Pixels between bumps: at least six times `pixels`.")
     ] = 48
-    example = "{pixels: [2, 6], spacing: 36}"
+    example = "{pixels: [3, 11], spacing: 66}"
 
     def __post_init__(self) -> None:
         if (needed := max(possible(self.pixels)) / fields.STEEPEST) > min(possible(self.spacing)) + 1e-9:

@@ -29,8 +29,13 @@ def load_deep(path):
 
 @pytest.mark.parametrize(
     ("extension", "written"),
-    [*((e, e) for e in ("jpg", "JPG", "jpeg", "jfif", "png", "webp", "tif", "bmp")), ("gif", "png"), ("avif", "png"), ("heic", "png")],
-)  # fmt: skip
+    [
+        *((e, e) for e in ("jpg", "JPG", "jpeg", "jfif", "png", "webp", "tif", "bmp")),
+        ("gif", "png"),
+        ("avif", "png"),
+        ("heic", "png"),
+    ],
+)
 def test_each_format_is_read_and_written(extension, written):
     source = save(f"a.{extension}")
     output = convert(source, transforms=[MIRROR])

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import MIRROR, gap, load, names, oriented, run, save, write
-from labelled import box_of, coco_file, painted_box, square
+from labelled import box_of, coco_file, make_coco, painted_box, square
 from pycocotools import mask as rle
 from pycocotools.coco import COCO
 
@@ -104,6 +104,20 @@ def test_a_file_as_windows_saves_it_is_read(encoding):
     write("in/coco.json", coco_file("in/coco.json", "a").read_text().encode(encoding))
     assert run()["layout"] == "coco"
     assert len(COCO("out/coco.json").anns) == 1
+
+
+def test_ids_match_as_text_or_with_a_point():
+    images = [{"id": 7, "file_name": "a.png"}]
+    (found,) = through([{"image_id": 7.0, "category_id": "3", "bbox": [1, 1, 5, 5]}], images=images)["annotations"]
+    assert found["category_id"] == 3
+
+
+def test_a_failed_export_does_not_make_a_split_vanish():
+    make_coco()
+    write("in/annotations/instances_train2017.json", "")
+    assert "instances_train2017.json is not valid JSON" in run(code=2)
+    Path("in/annotations/instances_train2017.json").unlink()
+    assert "Left out 2 images" in run()["said"]
 
 
 def test_panoptic_labels_are_refused_and_not_dropped():

@@ -116,6 +116,15 @@ def test_a_split_column_keeps_the_splits_apart():
     assert set(names()) == {"labels.csv", "train/cat/aug_a_0.png", "Val/cat/b.png"}
 
 
+def test_spellings_of_one_split_or_label_share_a_folder():
+    expand("image,label,split\na.png,caf\u00e9,train\nb.png,cafe\u0301,TRAIN.\n")
+    assert names() == ["labels.csv", "train/caf\u00e9/aug_a_0.png", "train/caf\u00e9/aug_b_0.png"]
+
+
+def test_a_split_of_an_unknown_name_is_pointed_out():
+    assert "training data: dev" in run(source=write("in/labels.csv", "image,split\na.png,train\nb.png,dev\n"))["said"]
+
+
 def test_a_source_column_that_is_taken_gets_another_name():
     (row,) = expand("image,source\na.png,flickr\n")
     assert (row["source"], row["augcli_source"]) == ("flickr", "a.png")

@@ -63,8 +63,14 @@ def test_a_malformed_line_fails_its_image_with_file_and_line(line):
 
 @pytest.mark.parametrize(
     "text",
-    ["\ufeff1 0.5 0.25 0.2 0.2\r\n", "\n1\t0.5\t0.25\t0.2\t0.2 \n\n", "1 0,5 0,25 0,2 0,2", "1,0.5,0.25,0.2,0.2", "1.0 .5 2.5e-1 .2 .2"],
-)  # fmt: skip
+    [
+        "\ufeff1 0.5 0.25 0.2 0.2\r\n",
+        "\n1\t0.5\t0.25\t0.2\t0.2 \n\n",
+        "1 0,5 0,25 0,2 0,2",
+        "1,0.5,0.25,0.2,0.2",
+        "1.0 .5 2.5e-1 .2 .2",
+    ],
+)
 def test_a_label_file_as_people_save_it_is_the_clean_one(text):
     through("1 0.5 0.25 0.2 0.2\n", "rotate")
     Path("out").rename("clean")

@@ -73,8 +73,12 @@ def kill(process, victim):
 
 @pytest.mark.parametrize(
     ("action", "cause"),
-    [("os.kill(os.getpid(), signal.SIGKILL)", "SIGKILL"), ("os.kill(os.getpid(), signal.SIGSEGV)", "SIGSEGV"), ("bytes(2**60)", "out of memory")],
-)  # fmt: skip
+    [
+        ("os.kill(os.getpid(), signal.SIGKILL)", "SIGKILL"),
+        ("os.kill(os.getpid(), signal.SIGSEGV)", "SIGSEGV"),
+        ("bytes(2**60)", "out of memory"),
+    ],
+)
 def test_a_dying_worker_costs_the_one_image(action, cause):
     words = trapped(action)
     said = cli(*words, code=1).stderr

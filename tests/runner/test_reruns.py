@@ -162,8 +162,12 @@ def test_the_manifest_has_no_absolute_path_and_a_line_per_output():
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format_version":1', '"format_version":2', "Upgrade augcli"), ('"path":"cat', '"path":"../in/cat', "outside OUT"), ('"key"', "key", "manifest.jsonl:2")],
-)  # fmt: skip
+    [
+        ('"format_version":1', '"format_version":2', "Upgrade augcli"),
+        ('"path":"cat', '"path":"../in/cat', "outside OUT"),
+        ('"key"', "key", "manifest.jsonl:2"),
+    ],
+)
 def test_a_newer_or_spoilt_manifest_is_refused(old, new, message):
     run()
     write("out/aug.manifest.jsonl", Path("out/aug.manifest.jsonl").read_text().replace(old, new))

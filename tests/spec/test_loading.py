@@ -33,6 +33,7 @@ CLEAN = "copies: 5\nformat: jpg\ntransforms:\n  - flip\n  - rotate: {degrees: [-
         ("transforms:\n  - crop: {width: 5}", "both width and height"),
         ("transforms:\n  - blur: {sigma: .nan}", "takes a number"),
         ("transforms:\n\t- flip", "spaces, not tabs"),
+        ("copies:\xa05\nseed: 1", "no-break spaces"),
         ("rotate: {degrees: 5}", "under transforms"),
         ("copies: 2.5", "whole number"),
         ("copies: true", "whole number"),

@@ -89,8 +89,13 @@ def test_channel_shift_is_one_draw_and_brightness_a_factor():
 
 @pytest.mark.parametrize(
     ("arguments", "mode"),
-    [("", {"mode": "edge"}), ("fill_mode='reflect'", {"mode": "symmetric"}), ("fill_mode='wrap'", {"mode": "wrap"}), ("fill_mode='constant', cval=9", {"constant_values": 9})],
-)  # fmt: skip
+    [
+        ("", {"mode": "edge"}),
+        ("fill_mode='reflect'", {"mode": "symmetric"}),
+        ("fill_mode='wrap'", {"mode": "wrap"}),
+        ("fill_mode='constant', cval=9", {"constant_values": 9}),
+    ],
+)
 def test_fill_modes(arguments, mode):
     row = np.arange(1, 7, dtype=np.uint8)[None]
     padded, result = np.pad(row[0], 2, **mode), augcli.augment(spec_for(f"width_shift_range=[2], {arguments}"), row)
