@@ -40,5 +40,5 @@ clean:
 # Without PyTorch, which Albumentations would import at a cost that flatters augcli.
 .venv-peer/.ready:
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install -q albumentations==2.0.8
+	.venv-peer/bin/pip install -q albumentations==2.0.8 -e .
 	touch $@

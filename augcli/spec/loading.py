@@ -1,8 +1,9 @@
 """Checks a tree of values against the spec's types, and words what is wrong."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -38,18 +39,28 @@ def load_spec(source: SpecSource, plugins: Iterable[str | os.PathLike[str]] = ()
         return source
     loaded = read_plugins(plugins)
     if isinstance(source, Mapping):
-        return _build(nodes.from_python(source, "spec"), loaded, "")
+        try:
+            return _from_json(json.dumps(source), loaded)
+        except (TypeError, ValueError, RecursionError):  # It holds more than plain data, such as a function.
+            return _build(nodes.from_python(source, "spec"), loaded, "")
     path = Path(source)
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SPEC_BYTES + 1)
     except OSError as error:
         raise SpecError(f"Can't read the spec {path}: {error.strerror}. `augcli init` prints one to save.") from None
-    return _build(nodes.from_yaml(data, str(path)), loaded, str(path.absolute().parent))
+    return parse_spec(data, str(path), loaded, str(path.absolute().parent))
 
 
-def parse_spec(text: str | bytes, name: str = "spec", plugins: tuple[Plugin, ...] = ()) -> Spec:
-    return _build(nodes.from_yaml(text, name), plugins, "")
+# Both are cached by content, since `augment` may be given the same spec for every image.
+@lru_cache(16)
+def parse_spec(text: str | bytes, name: str = "spec", plugins: tuple[Plugin, ...] = (), folder: str = "") -> Spec:
+    return _build(nodes.from_yaml(text, name), plugins, folder)
+
+
+@lru_cache(16)
+def _from_json(text: str, plugins: tuple[Plugin, ...]) -> Spec:
+    return _build(nodes.from_python(json.loads(text), "spec"), plugins, "")
 
 
 def with_overrides(spec: Spec, **overrides: Any) -> Spec:
