@@ -52,7 +52,8 @@ def commands(data):
     report("`explain`", [AUGCLI, "explain", min(Path("done").rglob("*.jpg"))])
     report("`check`", [AUGCLI, "check", EIGHT, flowers])
     report("`preview`", [AUGCLI, "preview", EIGHT, flowers])
-    epochs = f"import augcli; f = augcli.flow('{EIGHT}', '{flowers}', target_size=(224, 224)); [0 for _ in range(5) for _ in f]"
+    flow = f"augcli.flow('{EIGHT}', '{flowers}', target_size=(224, 224))"
+    epochs = f"import augcli; flow = {flow}; [0 for _ in range(5) for _ in flow]"
     report("`flow`, five epochs at 224x224", [sys.executable, "-c", epochs])
 
 

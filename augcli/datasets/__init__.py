@@ -1,12 +1,14 @@
 """Recognises what IN is, and reads it into the one model."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from augcli.codec import READABLE, extension_of, is_image_name
 from augcli.datasets import arrays, coco, folders, masks, table, voc, yolo
 from augcli.datasets.model import LAYOUTS, Dataset, Request, Sample, folder_of, name_of, stem_of
 from augcli.datasets.tree import Tree
-from augcli.errors import DataError, nearest_name
+from augcli.errors import DataError, counted, nearest_name, some
 from augcli.store import Store
 
 __all__ = ["Dataset", "Request", "Sample", "open_dataset"]
@@ -20,7 +22,10 @@ def open_dataset(store: Store, location: str, request: Request) -> Dataset:
         raise DataError(f"There is no layout '{request.layout}'. {nearest_name(request.layout or '', LAYOUTS)}")
     try:
         if store.is_folder(location):
-            return _open_folder(Tree(store, location, request.out), request)
+            tree = Tree(store, location, request.out)
+            dataset = _open_folder(tree, request)
+            dataset.notes += _left_out(tree, dataset)
+            return dataset
         if store.is_file(location):
             return _open_file(store, location, request)
     except OSError as error:
@@ -71,6 +76,22 @@ def _open_folder(tree: Tree, request: Request) -> Dataset:
     return folders.read(tree)
 
 
+def _left_out(tree: Tree, dataset: Dataset) -> list[str]:
+    """Notes on images and labels that the user may have meant to be carried."""
+    if dataset.layout in ("csv", "coco", "yolo"):
+        used = {sample.location for sample in dataset.samples}
+        used |= {mask for sample in dataset.samples if sample.annotation for mask in sample.annotation.masks}
+        unused = [path for path in tree.images if tree.location(path) not in used]
+        return [f"Left out {counted(len(unused), 'image')} that no label file lists: {some(unused, 3)}."] * bool(unused)
+    above = folder_of(tree.root)
+    if dataset.layout == "folders" and re.fullmatch("(jpeg)?images?", name_of(tree.root), re.IGNORECASE):
+        with suppress(OSError):
+            for name in sorted(tree.store.entries(above)):
+                if re.fullmatch("(label|mask|annotation)s?", name, re.IGNORECASE):
+                    return [f"{name} lies beside IN and is not carried. To carry it, give the folder above as IN."]
+    return []
+
+
 def _labelled_layouts(tree: Tree, request: Request) -> dict[str, Callable[[], Dataset]]:
     def considers(layout: str) -> bool:
         return request.layout in (None, layout)
@@ -81,7 +102,7 @@ def _labelled_layouts(tree: Tree, request: Request) -> dict[str, Callable[[], Da
     if considers("yolo") and ((configs := yolo.find_configs(tree)) or yolo.has_label_folders(tree) or request.layout):
         readers["yolo"] = lambda: yolo.YoloDataset(tree, tree.only(configs, "YAMLs") if configs else None, request)
     if considers("coco") and (files := coco.find_files(tree)):
-        readers["coco"] = lambda: coco.read_folder(tree, files, request)
+        readers["coco"] = lambda: coco.CocoDataset(tree, files, request)
     if considers("csv") and (tables := table.find_tables(tree, request)):
         readers["csv"] = lambda: table.read(tree, tables, request)
     if considers("masks") and (request.masks or masks.recognises(tree)):

@@ -307,13 +307,6 @@ class CocoDataset(Dataset):
         }
 
 
-def read_folder(tree: Tree, paths: list[str], request: Request) -> CocoDataset:
-    dataset = CocoDataset(tree, paths, request)
-    if unlisted := len(set(map(tree.location, tree.images)) - {sample.location for sample in dataset.samples}):
-        dataset.notes.append(f"Left out {counted(unlisted, 'image')} that no JSON file lists.")
-    return dataset
-
-
 def read_file(tree: Tree, name: str, request: Request) -> CocoDataset:
     """One JSON as IN. If it lies in annotations/, the data set is the folder above."""
     if name_of(tree.root).lower() == "annotations":

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from augcli.codec import is_image_name
 from augcli.datasets.model import Request
-from augcli.datasets.sheet import Sheet, plain_heading
+from augcli.datasets.sheet import Sheet, heading_rank, plain_heading
 from augcli.errors import DataError
 
 _BOXES = (("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"))
@@ -104,13 +104,17 @@ def _file_columns(sheet: Sheet, request: Request, find: Callable[[str], str | No
         if any(counts.values()):
             break
     spelt_out = {at for at in found if any(is_image_name(row[at].strip()) for row in probe)}
-    best = max(counts, key=lambda at: (at in spelt_out and counts[at] > 0, counts[at], -at), default=0)
+    # Where files are named by bare numbers, an index or a label can name them too, by chance.
+    candidates = [at for at in found if counts[at] and at in spelt_out]
+    candidates = candidates or [at for at in found if 2 * counts[at] > max(counts.values())]
+    ranks = {at: (at in spelt_out, at in spelt_out or heading_rank(sheet.header[at])) for at in found}
+    best = max(candidates, key=lambda at: (sheet.header[at] != "source", ranks[at], counts[at], -at), default=0)
     chosen = best if image is None else image
     rivals = [
         at
         for at in found
         if at != chosen and sheet.header[at] != "source" and found[at] != found.get(chosen)
-        if (at in spelt_out and (request.masks or 2 * counts[at] > counts[best]))
+        if (at in spelt_out if request.masks else ranks[at] == ranks.get(best) and 2 * counts[at] > counts[best])
     ]
     if request.masks and mask is None:
         if len(rivals) != 1:

@@ -14,7 +14,7 @@ from augcli.store import Store, is_hidden, is_url, join, locate
 
 def read(tree: Tree) -> Dataset:
     dataset = _from_paths(tree.store, tree.root, tree.images)
-    dataset.unreadable, dataset.passed_over = tree.unreadable, len(tree.others)
+    dataset.unreadable, dataset.passed_over = tree.unreadable, tree.others
     return dataset
 
 
@@ -24,7 +24,7 @@ def read_one(store: Store, location: str) -> Dataset:
 
 def read_list(store: Store, root: str, lines: Iterable[str], out: str | None) -> Dataset:
     """Paths as `find` prints them: from the current folder, or else from the root."""
-    paths, passed_over = set(), 0
+    paths, passed_over = set(), []
     for line in filter(str.strip, lines):
         location = locate(line)[1] if is_url(line) or store.protocol == "file" else join(root, line)
         if not (location.startswith(root + "/") and store.is_file(location)) and not is_url(line):
@@ -39,7 +39,7 @@ def read_list(store: Store, root: str, lines: Iterable[str], out: str | None) ->
         if is_image_name(path):
             paths.add(path)
         elif not store.is_folder(location):
-            passed_over += 1
+            passed_over.append(path)
     dataset = _from_paths(store, root, sorted(paths))
     dataset.layout, dataset.is_partial, dataset.passed_over = "list", True, passed_over
     dataset.unlisted_names = {

@@ -127,7 +127,7 @@ def _dataset(tree: Tree, samples: list[Sample], index: _Index) -> Dataset:
         )
     mark_folder_splits(samples, tree.store, tree.root)
     dataset = Dataset(tree.store, tree.root, samples)
-    dataset.layout, dataset.unreadable, dataset.passed_over = "masks", tree.unreadable, len(tree.others)
+    dataset.layout, dataset.unreadable, dataset.passed_over = "masks", tree.unreadable, tree.others
     if index.unused:
         dataset.notes.append(
             f"{counted(len(index.unused), 'mask')} with no image: {some(sorted(map(name_of, index.unused)), 3)}."

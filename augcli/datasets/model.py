@@ -104,7 +104,7 @@ class Dataset:
         self.notes: list[str] = []
         self.unreadable: dict[str, str] = {}
         """Paths that may be or hold sources, with the cause."""
-        self.passed_over = 0
+        self.passed_over: list[str] = []
         self.unlisted_names: set[str] = set()
         """Images that lie beside the sources, and so decide whether a stem is shared."""
 

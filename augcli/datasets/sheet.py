@@ -13,7 +13,7 @@ from augcli.errors import DataError, nearest_name
 
 _DELIMITERS = ",\t;|"
 _PROBED_ROWS = 200
-_IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?|id"
+_IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?"
 
 
 class Sheet(NamedTuple):
@@ -38,6 +38,12 @@ class Sheet(NamedTuple):
 
 def plain_heading(cell: str) -> str:
     return re.sub(r"[\s_-]", "", cell).casefold()
+
+
+def heading_rank(cell: str) -> int:
+    """How strongly a heading says that its column names images."""
+    plain = plain_heading(cell)
+    return 2 if re.fullmatch(_IMAGE_HEADINGS, plain) else {"id": 1, "label": -1, "class": -1, "": -1}.get(plain, 0)
 
 
 def _numbered_rows(text: str, delimiter: str, name: str) -> Iterable[tuple[int, list[str]]]:
@@ -93,7 +99,7 @@ def _header_index(rows: list[list[str]], first: int, column: int, name: str) -> 
     values = {(at, cell) for row in rows[first:] for at, cell in enumerate(row) if cell.strip()}
     for index in reversed(range(first)):
         cell = "".join(rows[index][column : column + 1]).strip()
-        if re.fullmatch(_IMAGE_HEADINGS, plain_heading(cell)):
+        if heading_rank(cell) > 0:
             return index
         if cell and not (is_image_name(cell) or cell[-1].isdigit() or values & set(enumerate(rows[index]))):
             return index

@@ -97,6 +97,8 @@ def _run_error(error: OSError, out: str) -> RunError:
         errno.EROFS: "Make OUT writable",
         errno.EACCES: "Make OUT writable",
         errno.EPERM: "Make OUT writable",
+        errno.ENOTDIR: "Move the file that is in its way",
+        errno.ENOENT: "Check the path",
         errno.EEXIST: f"Move or delete {error.filename}",
     }.get(error.errno or 0, "Mend that")
     return RunError(f"Can't write to {out}: {error.strerror or error}. {advice}; the same command then resumes.")

@@ -56,10 +56,9 @@ def notes_on_input(dataset: Dataset, other_prefixes: list[str]) -> list[str]:
     augmented = {sample.split for sample in dataset.samples if not sample.held_out}
     if len(augmented) > 1 and (unknown := sorted(split for split in augmented if split and not kind_of(split))):
         notes.append(f"Augmented like training data: {some(unknown)}. To hold a split out, set augment_splits.")
-    if dataset.passed_over:
-        notes.append(
-            f"Passed over {counted(dataset.passed_over, 'file that is not an image', 'files that are not images')}."
-        )
+    if passed := dataset.passed_over:
+        files = counted(len(passed), "file that is not an image", "files that are not images")
+        notes.append(f"Passed over {files}: {some(passed, 3)}.")
     if other_prefixes:
         notes.append(f"OUT also holds the outputs of other prefixes: {', '.join(other_prefixes)}.")
     return notes

@@ -159,6 +159,15 @@ def test_what_is_ambiguous_is_refused_with_its_cause(text, cause):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize("header", [",image,label", "id,image_id,label", "row,id,label", ",picture,label"])
+def test_a_column_that_names_files_by_chance_is_not_taken_for_the_images(header):
+    save_all("in/0.png", "in/1.png", "in/2.png")
+    expand(header + "\n0,2,0\n1,0,1\n2,1,2\n")
+    assert names() == ["0/aug_2_0.png", "1/aug_0_0.png", "2/aug_1_0.png", "labels.csv"]
+    with pytest.raises(augcli.DataError, match="image_column"):
+        expand("one,other\n0,2\n1,0\n2,1\n", "unclear")
+
+
 def test_an_output_csv_is_an_input_too():
     expand(CLEAN)
     assert run(source="out/labels.csv", out="again")["written"] == 2

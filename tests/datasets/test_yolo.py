@@ -87,6 +87,11 @@ def test_a_missing_label_file_is_background_and_a_stray_one_is_reported():
     assert "stray.txt" in said
 
 
+def test_giving_only_the_images_says_that_labels_are_left():
+    make_yolo()
+    assert "give the folder above" in run(source="in/images")["said"]
+
+
 def test_labels_are_for_the_upright_picture():
     make_yolo({"a": "train"})
     save("in/images/train/a.png", np.rot90(square("a")), exif=oriented(6))

@@ -68,9 +68,8 @@ def test_a_listing_of_more_than_a_page_is_whole(bucket):
     for number in range(1005):
         write(f"in/{number}.txt", "")
     save("in/z.png")
-    assert augcli.run({}, bucket.upload()["source"], "out", workers=0).notes == [
-        "Passed over 1,005 files that are not images."
-    ]
+    summary = augcli.run({}, bucket.upload()["source"], "out", workers=0)
+    assert (summary.written, summary.notes[0][:23]) == (1, "Passed over 1,005 files")
 
 
 def test_the_rerun_rules_hold(bucket):
