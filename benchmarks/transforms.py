@@ -103,7 +103,7 @@ def cell(name, image):
     parameters, twin = twins(*image.shape[1::-1]).get(name, ({}, None))
     if twin:
         twin.p = 1
-    return compare({"transforms": [{name: parameters | {"p": 1}}]}, twin, image)
+    return compare({"transforms": [{name: parameters | {"p": 1}}]}, twin and A.Compose([twin]), image)
 
 
 def main(data, *names):

@@ -5,9 +5,13 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+import stringzilla
 
-from augcli.engine.ops import Adaptive, Color, Curve, Recolor
+from augcli.engine.ops import Adaptive, Color, Curve, Gain, Recolor
 from augcli.pixels import LUMA, Array, channels_of, has_alpha, join_alpha, level_of, split_alpha, to_depth
+
+_EVERY_BYTE = np.arange(256, dtype=np.uint8)[None]
+_OFF_DIAGONAL = np.array([[0, 1e-6, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
 
 
 def on_color(function: Callable[[Array], Array], image: Array) -> Array:
@@ -43,36 +47,53 @@ def _paint(channels: int, level: int, color: Color) -> tuple[float, ...]:
     return tuple(round(value * level) for value in (*levels, 255)[:channels])
 
 
-def tone(op: Recolor | Curve | Adaptive, image: Array) -> Array:
+def tone(op: Recolor | Gain | Curve | Adaptive, image: Array) -> Array:
     if isinstance(op, Adaptive):
         op = op.choose(image)
+    if isinstance(op, Gain):
+        return _gain(op.factor, op.offset, image)
     return _recolor(op.matrix, image) if isinstance(op, Recolor) else _curve(op, image)
 
 
+def _gain(factor: float, offset: float, image: Array) -> Array:
+    values = _EVERY_BYTE if image.itemsize == 1 else image
+    scaled: Array = cv2.addWeighted(values, factor, values, 0, offset * level_of(image))
+    return _look_up(image, scaled) if image.itemsize == 1 else scaled
+
+
 def _recolor(matrix: Array, image: Array) -> Array:
+    if image.ndim == 2:
+        *gains, offset = np.dot(LUMA, matrix).tolist()
+        return _gain(sum(gains), offset, image)
     if image.itemsize == 2:
         matrix = matrix * (1, 1, 1, 257)
-    recolored: Array
-    if image.ndim == 2:
-        row = np.dot(LUMA, matrix)
-        recolored = cv2.addWeighted(image, row[:3].sum(), image, 0, row[3])
-    elif image.itemsize == 1 and matrix[0, 1] == 0:
+    elif matrix[0, 1] == 0:
         # OpenCV hands a diagonal matrix to a loop that is many times slower than its general one.
-        recolored = cv2.transform(image, matrix + _OFF_DIAGONAL)
-    else:
-        recolored = cv2.transform(image, matrix)
+        matrix = matrix + _OFF_DIAGONAL
+    recolored: Array = cv2.transform(image, matrix)
     return recolored
-
-
-_OFF_DIAGONAL = np.array([[0, 1e-6, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
 
 
 def _curve(curve: Curve, image: Array) -> Array:
     level = level_of(image)
     table: Array = np.arange(255 * level + 1.0)[:, None]
     for function in curve.functions:
-        table = np.rint(function(table / level) * level).clip(0, 255 * level)
+        table = function(table) if level == 1 else function(table / level) * level
+        table = np.minimum(np.maximum(np.rint(table), 0), 255 * level)
     if table.shape[1] == 3 and image.ndim == 2:
         table = np.rint(table @ LUMA)[:, None]
-    mapped: Array = cv2.LUT(image, np.ascontiguousarray(table[None], image.dtype))
+    table = table.astype(image.dtype)
+    if table.shape[1] == 1:
+        return _look_up(image, table)
+    mapped: Array = cv2.merge(list(map(_look_up, cv2.split(image), table.T)))
+    return mapped
+
+
+def _look_up(image: Array, table: Array) -> Array:
+    if image.itemsize == 2:
+        deep: Array = cv2.LUT(image, table)
+        return deep
+    # StringZilla maps bytes with vector shuffles, ten times as fast as OpenCV.
+    mapped = np.empty(image.shape, np.uint8)
+    stringzilla.translate(image.ravel().data, table.tobytes(), out=mapped.ravel().data)
     return mapped

@@ -8,7 +8,7 @@ import numpy as np
 from augcli import codec
 from augcli.engine.color import on_color
 from augcli.engine.geometry import scaling
-from augcli.engine.ops import Curve, Recolor, Warp
+from augcli.engine.ops import Curve, Gain, Warp
 from augcli.engine.resample import warp_image
 from augcli.pixels import LUMA, Array, channels_of, level_of, size_of, to_depth
 
@@ -89,14 +89,10 @@ def clahe(image: Array, clip_limit: float, tiles: int) -> Array:
     return colored
 
 
-def gain(factor: float, offset: float = 0) -> Recolor:
-    return Recolor(np.array([[factor, 0, 0, offset], [0, factor, 0, offset], [0, 0, factor, offset]], float))
-
-
-def contrast(image: Array, factor: float) -> Recolor:
+def contrast(image: Array, factor: float) -> Gain:
     red, green, blue, _ = cv2.mean(image)
     grey = red if image.ndim == 2 else LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
-    return gain(factor, (1 - factor) * grey / level_of(image))
+    return Gain(factor, (1 - factor) * grey / level_of(image))
 
 
 def equalize(image: Array) -> Curve:

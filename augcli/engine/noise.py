@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+import stringzilla
 
 from augcli.pixels import Array, level_of
 
@@ -45,8 +46,9 @@ _TOP_BIT = np.uint8(128)
 
 def _random_words(shape: tuple[int, ...], seed: int) -> Array:
     count = shape[0] * shape[1] * (shape[2] if len(shape) == 3 else 1)
-    words: Array = np.random.SFC64(seed).random_raw(-(-count // 4))
-    return words.view(np.uint16)[:count].reshape(shape)
+    # AES in counter mode is a faultless source of bits, and the processor has instructions for it.
+    stream = stringzilla.Aes256CtrKey(seed.to_bytes(32)).xor(bytes(2 * count), bytes(12))
+    return np.frombuffer(stream, np.uint16).reshape(shape)
 
 
 @cache
@@ -62,7 +64,8 @@ def _quantiles(kind: str) -> Array:
 
 
 def _scaled(quantiles: Array, sigma: float) -> Array:
-    return np.rint(quantiles * np.float32(sigma)).astype(np.int8)
+    rounded: Array = cv2.addWeighted(quantiles, sigma, quantiles, 0, 0, dtype=cv2.CV_8S)
+    return rounded
 
 
 def _spread(noise: Array, image: Array) -> Array:

@@ -88,6 +88,13 @@ class Recolor(Struct, frozen=True):
     matrix: Array
 
 
+class Gain(Struct, frozen=True):
+    """Multiply every level by a factor and add an offset. It is too quick to be worth merging."""
+
+    factor: float
+    offset: float = 0
+
+
 class Curve(Struct, frozen=True):
     """Map levels of 0 to 255 through each function in turn. The levels come as a column per channel."""
 
@@ -97,7 +104,7 @@ class Curve(Struct, frozen=True):
 class Adaptive(Struct, frozen=True):
     """A recolouring or curve that is computed from the colour channels that reach it."""
 
-    choose: Callable[[Array], Recolor | Curve]
+    choose: Callable[[Array], Recolor | Gain | Curve]
 
 
 class Filter(Struct, frozen=True):
@@ -134,4 +141,4 @@ class Mix(Struct, frozen=True):
     parts: list[Part]
 
 
-Op: TypeAlias = Warp | Recolor | Curve | Adaptive | Filter | Remap | Erase | Mix
+Op: TypeAlias = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix

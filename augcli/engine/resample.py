@@ -18,6 +18,7 @@ _BORDERS = {"reflect": cv2.BORDER_REFLECT, "nearest": cv2.BORDER_REPLICATE, "wra
 _FLAGS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}
 _REACH = 2  # Pixels that the widest kernel reads past a point.
 _ALIASING_STARTS = 1.3
+_FEW_PIXELS = 4000
 
 Painter = Callable[[Array, Color], tuple[float, ...]]
 
@@ -94,8 +95,24 @@ def _window(image: Array, left: int, top: int, width: int, height: int, fill: Fi
         shift = np.array([[1.0, 0, -left], [0, 1, -top]])
         far: Array = cv2.warpAffine(image, shift, (width, height), None, cv2.INTER_NEAREST, mode, value)
         return far
-    padded: Array = cv2.copyMakeBorder(image, above, below, before, after, mode, None, value)
+    padded: Array
+    if fill == "reflect" and rows * (before + after) > _FEW_PIXELS and before <= columns >= after:
+        padded = _reflected(image, above, below, before, after)
+    else:
+        padded = cv2.copyMakeBorder(image, above, below, before, after, mode, None, value)
     return padded[top + above : top + above + height, left + before : left + before + width]
+
+
+def _reflected(image: Array, above: int, below: int, before: int, after: int) -> Array:
+    """OpenCV reflects the sides of a border byte by byte, where its flip is vectorised."""
+    rows, columns = image.shape[:2]
+    padded = np.empty((above + rows + below, before + columns + after, *image.shape[2:]), image.dtype)
+    cv2.copyMakeBorder(image, above, below, 0, 0, cv2.BORDER_REFLECT, padded[:, before : before + columns])
+    if before:
+        cv2.flip(padded[:, before : 2 * before], 1, padded[:, :before])
+    if after:
+        cv2.flip(padded[:, -2 * after : -after], 1, padded[:, -after:])
+    return padded
 
 
 def _resample(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation, paint: Painter) -> Array:
@@ -114,12 +131,12 @@ def _resample(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation
             resized: Array = cv2.resize(image, warp.size, interpolation=_FLAGS[interpolation])
             return resized
     mode, value = _border(image, fill, paint)
-    if isinstance(fill, str) and _is_compact(read, warp.size):
-        # Only a constant border takes OpenCV's fast path, so lay the fill out first.
+    if _is_compact(read, warp.size):
+        # OpenCV is up to four times faster if it never reads past the edge, so lay the fill out first.
         left, top = math.floor(read[0]) - _REACH, math.floor(read[1]) - _REACH
         width, height = math.ceil(read[2]) + _REACH - left, math.ceil(read[3]) + _REACH - top
         image = _window(image, left, top, width, height, fill, paint)
-        inverse, mode = multiply(translation(-left, -top), inverse), cv2.BORDER_CONSTANT
+        inverse, mode = multiply(translation(-left, -top), inverse), cv2.BORDER_REPLICATE
     # OpenCV puts whole coordinates at the centres of pixels.
     matrix = np.array(multiply(translation(-0.5, -0.5), multiply(inverse, translation(0.5, 0.5)))).reshape(3, 3)
     flags = _FLAGS[interpolation] | cv2.WARP_INVERSE_MAP

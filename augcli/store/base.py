@@ -32,9 +32,9 @@ class Walk(NamedTuple):
 
 class Store(ABC):
     protocol = "file"
-    batch_seconds = 0.05
+    batch_seconds = 0.1
     """How much work to hand out at once, so that the cost of starting and ending a batch is small beside it."""
-    batch_bytes = 200_000
+    batch_bytes = 2_000_000
     """How many bytes of outputs share one entry in the journal."""
 
     @abstractmethod

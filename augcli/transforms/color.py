@@ -1,6 +1,7 @@
 """Steps that mix the colour channels. A grey image stays grey under all of them."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from augcli.engine import filters
-from augcli.engine.ops import Adaptive, Op, Recolor
+from augcli.engine.ops import Adaptive, Gain, Op, Recolor
 from augcli.pixels import LUMA
 from augcli.transforms.base import Scene, Transform
 from augcli.transforms.draws import Draws
@@ -42,7 +43,7 @@ class Brightness(Transform, frozen=True, kw_only=True):
     example = "{factor: [0.6, 1.4]}"
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [filters.gain(rng.draw("factor", self.factor))]
+        return [Gain(rng.draw("factor", self.factor))]
 
 
 class Contrast(Transform, frozen=True, kw_only=True):
@@ -88,7 +89,12 @@ class ColorJitter(Transform, frozen=True, kw_only=True):
         ranges = [self.brightness, self.contrast, self.saturation, self.hue]
         if ranges.count(None) == 4:
             ranges = [(0.8, 1.2), (0.8, 1.2), (0.8, 1.2), (-15, 15)]
-        makers = {"brightness": filters.gain, "contrast": _contrast, "saturation": _saturation, "hue": _hue}
+        makers: dict[str, Callable[[float], Op]] = {
+            "brightness": Gain,
+            "contrast": _contrast,
+            "saturation": _saturation,
+            "hue": _hue,
+        }
         parts = rng.shuffled(list(zip(makers.items(), ranges, strict=True)))
         return [make(rng.draw(name, values)) for (name, make), values in parts if values is not None]
 
@@ -109,7 +115,7 @@ class ChannelShift(Transform, frozen=True, kw_only=True):
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         if not rng.pick("per_channel", self.per_channel):
-            return [filters.gain(1, rng.draw("levels", self.levels))]
+            return [Gain(1, rng.draw("levels", self.levels))]
         shifts = [rng.draw(channel, self.levels) for channel in ("red", "green", "blue")]
         return [Recolor(np.column_stack([np.eye(3), shifts]))]
 

@@ -5,7 +5,7 @@ import sys
 
 from augcli.version import __version__
 
-_DISTRIBUTIONS = ("numpy", "opencv_python_headless", "pillow", "simplejpeg", "kornia_rs", "shapely")
+_DISTRIBUTIONS = ("numpy", "opencv_python_headless", "pillow", "simplejpeg", "kornia_rs", "shapely", "stringzilla")
 
 
 def library_versions() -> dict[str, str]:
