@@ -118,20 +118,17 @@ def _reflected(image: Array, above: int, below: int, before: int, after: int) ->
 def _resample(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation, paint: Painter) -> Array:
     inverse = geometry.invert(warp.matrix)
     read = geometry.mapped_bounds(inverse, warp.size)
-    if geometry.is_inside(read, size_of(image)):
-        fill = "nearest"  # The fill must not tint the edge of a picture that covers the canvas.
+    covers = geometry.is_inside(read, size_of(image))
     if interpolation != "nearest":
         x_step, y_step = _steps(inverse, warp.size)
         if x_step > _ALIASING_STARTS or y_step > _ALIASING_STARTS:
-            if fill == "nearest":
+            if covers:
                 image, inverse = _trim(image, inverse, read, 2 * max(x_step, y_step))
             image, inverse = _smooth(image, inverse, x_step, y_step)
             read = geometry.mapped_bounds(inverse, warp.size)
-        if _fills_exactly(inverse, read, size_of(image)):
-            resized: Array = cv2.resize(image, warp.size, interpolation=_FLAGS[interpolation])
-            return resized
-    mode, value = _border(image, fill, paint)
-    if _is_compact(read, warp.size):
+    # The fill must not tint the edge of a picture that covers the canvas.
+    mode, value = _border(image, "nearest" if covers else fill, paint)
+    if not covers and _is_compact(read, warp.size):
         # OpenCV is up to four times faster if it never reads past the edge, so lay the fill out first.
         left, top = math.floor(read[0]) - _REACH, math.floor(read[1]) - _REACH
         width, height = math.ceil(read[2]) + _REACH - left, math.ceil(read[3]) + _REACH - top
@@ -151,11 +148,6 @@ def _resample(image: Array, warp: Warp, fill: Fill, interpolation: Interpolation
 def _is_compact(read: Box, size: Size) -> bool:
     width, height = read[2] - read[0], read[3] - read[1]
     return width * height <= 6 * size[0] * size[1] and max(width, height) < MAX_SIDE
-
-
-def _fills_exactly(inverse: Matrix, read: Box, source: Size) -> bool:
-    upright = inverse[0] > 0 < inverse[4] and not (inverse[1] or inverse[3]) and geometry.is_affine(inverse)
-    return upright and math.dist(read, (0, 0, *source)) < geometry.EPSILON
 
 
 def _steps(inverse: Matrix, size: Size) -> tuple[float, float]:

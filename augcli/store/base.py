@@ -40,6 +40,10 @@ class Store(ABC):
     @abstractmethod
     def read(self, path: str) -> bytes: ...
 
+    def expect(self, paths: Iterable[str]) -> None:
+        """A hint that these files are about to be read."""
+        return
+
     def lines(self, path: str) -> Iterator[bytes]:
         return iter(self.read(path).splitlines(keepends=True))
 

@@ -34,6 +34,15 @@ class LocalStore(Store):
         finally:
             os.close(descriptor)
 
+    def expect(self, paths: Iterable[str]) -> None:
+        for path in paths if hasattr(os, "posix_fadvise") else ():
+            with suppress(OSError):
+                descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+                try:
+                    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_WILLNEED)
+                finally:
+                    os.close(descriptor)
+
     def lines(self, path: str) -> Iterator[bytes]:
         with open(path, "rb") as file:
             yield from file

@@ -8,7 +8,7 @@ from msgspec import Struct
 from augcli.datasets import Sample
 from augcli.store import Store, join
 from augcli.workers.jobs import Job, Recipe
-from augcli.workers.source import read_source, reason_for
+from augcli.workers.source import read_sources, reason_for
 
 EMPTY = sha256().hexdigest()
 UNREADABLE = "unreadable"
@@ -46,23 +46,23 @@ def hash_file(store: Store, path: str) -> str | None:
 def hash_files(place: tuple[Store, str], groups: list[list[str]]) -> list[dict[str, str]]:
     """For each group of paths, the hashes of those that exist."""
     store, root = place
-    hashes = iter(
-        list(store.each(lambda path: hash_file(store, join(root, path)), (p for paths in groups for p in paths)))
-    )
+    locations = [join(root, path) for paths in groups for path in paths]
+    store.expect(locations[1:])
+    hashes = iter(list(store.each(lambda location: hash_file(store, location), locations)))
     found = (zip(paths, islice(hashes, len(paths)), strict=True) for paths in groups)
     return [{path: digest for path, digest in pairs if digest} for pairs in found]
 
 
 def hash_sources(store: Store, samples: list[Sample]) -> list[tuple[str, str]]:
     """The hashes of each source's image and labels; empty where it can't be read."""
-    sources = store.each(lambda sample: read_source(store, sample), samples)
+    sources = read_sources(store, samples)
     return [("", "") if isinstance(raw, str) else (raw.sha256, raw.labels_sha256) for raw in sources]
 
 
 def inspect(recipe: Recipe, inquiries: list[Inquiry]) -> list[Finding]:
     augmenter, findings = recipe.augmenter, []
     hashes = hash_files((recipe.store, recipe.root), [inquiry.paths for inquiry in inquiries])
-    sources = augmenter.store.each(lambda inquiry: read_source(augmenter.store, inquiry.job.sample), inquiries)
+    sources = read_sources(augmenter.store, [inquiry.job.sample for inquiry in inquiries])
     for inquiry, found, raw in zip(inquiries, hashes, sources, strict=True):
         if isinstance(raw, str):
             findings.append(Finding(failure=raw))

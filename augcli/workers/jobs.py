@@ -13,7 +13,7 @@ from augcli.store import Store, join
 from augcli.store.manifest import Record, encode_record, journal_stem
 from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
 from augcli.workers.normalizer import Normalizer
-from augcli.workers.source import Raw, read_source, reason_for
+from augcli.workers.source import Raw, read_sources, reason_for
 
 Files = list[tuple[str, bytes]]
 
@@ -148,7 +148,7 @@ class _Outbox:
 
 
 def _with_sources(store: Store, jobs: list[Job]) -> Iterator[tuple[Job, Raw | str]]:
-    return zip(jobs, store.each(lambda job: read_source(store, job.sample), jobs), strict=True)
+    return zip(jobs, read_sources(store, [job.sample for job in jobs]), strict=True)
 
 
 def write_outputs(recipe: Recipe, jobs: list[Job]) -> list[Outcome]:

@@ -1,5 +1,6 @@
 """Reads one source and turns it into an upright picture with its labels."""
 
+from collections.abc import Iterator
 from hashlib import sha256
 
 import msgspec
@@ -57,6 +58,11 @@ def read_source(store: Store, sample: Sample) -> Raw | str:
         digest.update(f"{sample.pixels.shape}".encode() + sample.pixels.tobytes())
     content = labels and msgspec.msgpack.encode([labels.objects, labels.declared, labels.extra, masks])
     return Raw(data, masks, digest.hexdigest(), sha256(content).hexdigest() if content else "")
+
+
+def read_sources(store: Store, samples: list[Sample]) -> Iterator[Raw | str]:
+    store.expect(sample.location for sample in samples[1:])  # The disk works while the first is processed.
+    return store.each(lambda sample: read_source(store, sample), samples)
 
 
 def reason_for(error: Exception) -> str:
