@@ -3,7 +3,6 @@
 docs/manifest.md gives the format.
 """
 
-import os
 import re
 import tempfile
 import weakref
@@ -130,11 +129,11 @@ class Manifest:
         self._lines: dict[str, bytes | int] = {}
         """Each line, or its start and length in the spool."""
         self._bytes = self._spilled = 0
-        self._is_changed = False
+        self._is_changed = self._is_rewound = False
 
     @cached_property
     def _spool(self) -> IO[bytes]:
-        spool = tempfile.TemporaryFile()  # noqa: SIM115
+        spool = tempfile.TemporaryFile(buffering=1 << 14)  # noqa: SIM115
         weakref.finalize(self, spool.close)
         return spool
 
@@ -206,6 +205,9 @@ class Manifest:
         self._is_changed = True
 
     def _spill(self, line: bytes) -> int:
+        if self._is_rewound:
+            self._spool.seek(self._spilled)
+            self._is_rewound = False
         place = self._spilled << 32 | len(line)
         self._spilled += self._spool.write(line)
         return place
@@ -218,8 +220,9 @@ class Manifest:
     def _line(self, held: bytes | int) -> bytes:
         if isinstance(held, bytes):
             return held
-        self._spool.flush()
-        return os.pread(self._spool.fileno(), held & 0xFFFFFFFF, held >> 32)
+        self._spool.seek(held >> 32)  # Lines are mostly asked for in order, so this stays within the buffer.
+        self._is_rewound = True
+        return self._spool.read(held & 0xFFFFFFFF)
 
     def _in_full(self, held: Iterable[bytes | int]) -> Iterable[bytes]:
         return map(self._line, held) if self._spilled else cast(Iterable[bytes], held)

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from augcli.engine import filters
-from augcli.engine.ops import Adaptive, Curve, Filter, Gain, Op
+from augcli.engine.ops import Adaptive, Curve, Filter, Op
 from augcli.transforms.base import Scene, Transform
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Level, Range, Scale, doc
@@ -28,7 +28,7 @@ class Invert(Transform, frozen=True, kw_only=True):
     """Make a negative."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [Gain(-1, 255)]
+        return [Filter(np.invert)]
 
 
 class Posterize(Transform, frozen=True, kw_only=True):
