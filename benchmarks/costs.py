@@ -20,81 +20,90 @@ EIGHT, TINY = HERE / "specs/eight.yaml", HERE / "specs/tiny.yaml"
 OUTS = (f"out{number}" for number in count())
 
 
-def measured(*words, **options):
+def measured(*words):
     """Seconds, and the peak megabytes of the largest process."""
     os.sync()
     began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, words
     return time.perf_counter() - began, usage.ru_maxrss / 1000
 
 
-def report(what, words, repeats=3, **options):
-    """The median of some runs. `...` among the words stands for an empty folder."""
-    runs = [measured(*(next(OUTS) if word is ... else word for word in words), **options) for _ in range(repeats)]
-    seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
-    print(f"| {what} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+def report(cases, repeats=3):
+    """The median of some runs of each, taking turns. `...` among the words stands for an empty folder."""
+    turns = [
+        [measured(*(next(OUTS) if word is ... else word for word in words)) for words in cases.values()]
+        for _ in range(repeats)
+    ]
+    for what, runs in zip(cases, zip(*turns, strict=True), strict=True):
+        seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
+        print(f"| {what} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+
+
+def run(source, *words, spec=EIGHT, out=...):
+    return [AUGCLI, "run", spec, source, out, *words]
 
 
 def commands(data):
-    flowers = data / "flowers/images"
-    report("`python -c pass`", [sys.executable, "-c", "pass"], 15)
-    report("`--help`", [AUGCLI, "--help"], 15)
-    report("`run`, one photo", [AUGCLI, "run", EIGHT, min(flowers.rglob("*.jpg")), ...], 9)
-    for workers in (1, 2):
-        report(f"`run -j {workers}`", [AUGCLI, "run", EIGHT, flowers, ..., "-j", workers])
-    measured(AUGCLI, "run", EIGHT, shutil.copytree(flowers, "flowers"), "done")
-    for path in [*Path("flowers").rglob("*"), *Path("done").rglob("*")]:
+    flowers = shutil.copytree(data / "flowers/images", Path("flowers"))
+    quick = {"`python -c pass`": [sys.executable, "-c", "pass"], "`--help`": [AUGCLI, "--help"]}
+    report(quick | {"`run` on one photo": run(min(flowers.rglob("*.jpg")))}, 15)
+    measured(*run(flowers, out="done"))
+    for path in [*flowers.rglob("*"), *Path("done").rglob("*")]:
         os.utime(path, (0, 0))
-    report("rerun, every time stamp changed", [AUGCLI, "run", EIGHT, "flowers", "done"])
-    report("`verify`", [AUGCLI, "verify", "done"])
-    report("`explain`", [AUGCLI, "explain", min(Path("done").rglob("*.jpg"))])
-    report("`check`", [AUGCLI, "check", EIGHT, flowers])
-    report("`preview`", [AUGCLI, "preview", EIGHT, flowers])
-    flow = f"augcli.flow('{EIGHT}', '{flowers}', target_size=(224, 224))"
-    epochs = f"import augcli; flow = {flow}; [0 for _ in range(5) for _ in flow]"
-    report("`flow`, five epochs at 224x224", [sys.executable, "-c", epochs])
+    flow = f"import augcli; flow = augcli.flow('{EIGHT}', '{flowers}', target_size=(224, 224))"
+    report(
+        {
+            "`run -j 1`": run(flowers, "-j", 1),
+            "`run -j 2`": run(flowers, "-j", 2),
+            "A rerun, every time stamp changed": run(flowers, out="done"),
+            "`verify`": [AUGCLI, "verify", "done"],
+            "`explain`": [AUGCLI, "explain", min(Path("done").rglob("*.jpg"))],
+            "`check`": [AUGCLI, "check", EIGHT, flowers],
+            "`preview`": [AUGCLI, "preview", EIGHT, flowers],
+            "`flow`, 5 epochs at 224x224": [sys.executable, "-c", f"{flow}; [0 for _ in range(5) for _ in flow]"],
+        }
+    )
 
 
 def formats(data):
-    for format in ("jpg", "png", "webp", "tiff", "bmp", "npy"):
-        report(format, [AUGCLI, "run", EIGHT, data / "flowers/images", ..., "-n", 1, "--format", format])
+    report(
+        {
+            name: run(data / "flowers/images", "-n", 1, "--format", name)
+            for name in ("jpg", "png", "webp", "tiff", "bmp", "npy")
+        }
+    )
 
 
 def layouts(data):
-    for name in (
-        "miml/miml_labels_1.csv",
-        "membrane",
-        "roboflow_yolo",
-        "coco8-seg",
-        "coco8-pose",
-        "dota8",
-        "tiny_coco",
-        "bccd_voc",
-    ):
-        report(f"`{name}`, 20 copies", [AUGCLI, "run", EIGHT, data / name, ..., "-n", 20])
+    names = "miml/miml_labels_1.csv", "membrane", "roboflow_yolo", "coco8-seg", "coco8-pose", "dota8", "tiny_coco"
+    report({f"`{name}`": run(data / name, "-n", 20) for name in names})
+
+
+def repeated_coco(folder, times):
+    coco, images, annotations = json.loads((folder / "annotations/instances_train2017.json").read_text()), [], []
+    for turn in range(times):
+        shutil.copytree(folder / "train2017", f"coco{times}/images/{turn}")
+        images += [
+            each | {"id": f"{turn}-{each['id']}", "file_name": f"{turn}/{each['file_name']}"} for each in coco["images"]
+        ]
+        annotations += [each | {"image_id": f"{turn}-{each['image_id']}"} for each in coco["annotations"]]
+    Path(f"coco{times}/all.json").write_text(json.dumps(coco | {"images": images, "annotations": annotations}))
+    return f"coco{times}"
 
 
 def sizes(data):
+    report({f"COCO of {50 * times:,} images": run(repeated_coco(data / "tiny_coco", times)) for times in (4, 40)})
     train = unpack_cifar(data / "cifar10/cifar10.tar.gz", Path("cifar")) / "train"
     for part in range(10):
         shutil.copytree(train, f"large/{part}")
-    for name, source in (("10,000", train), ("100,000", "large")):
-        report(f"{name} sources of 32x32, 5 copies", [AUGCLI, "run", TINY, source, ...])
-        measured(AUGCLI, "run", TINY, source, out := next(OUTS))
-        report("the rerun", [AUGCLI, "run", TINY, source, out])
-    coco = json.loads((data / "tiny_coco/annotations/instances_train2017.json").read_text())
-    for times in (4, 40):
-        for turn in range(times):
-            shutil.copytree(data / "tiny_coco/train2017", f"coco{times}/images/{turn}")
-        turns = range(times)
-        images = [
-            i | {"id": f"{n}-{i['id']}", "file_name": f"{n}/{i['file_name']}"} for n in turns for i in coco["images"]
-        ]
-        annotations = [a | {"image_id": f"{n}-{a['image_id']}"} for n in turns for a in coco["annotations"]]
-        Path(f"coco{times}/all.json").write_text(json.dumps(coco | {"images": images, "annotations": annotations}))
-        report(f"COCO of {len(images):,} images, 5 copies", [AUGCLI, "run", EIGHT, f"coco{times}", ...])
+    sources = {"10,000": train, "100,000": "large"}
+    report({f"{name} sources of 32x32": run(source, spec=TINY) for name, source in sources.items()})
+    reruns = {f"A rerun of {name}": run(source, spec=TINY, out=name) for name, source in sources.items()}
+    for words in reruns.values():
+        measured(*words)
+    report(reruns)
 
 
 def places(data):
@@ -102,9 +111,8 @@ def places(data):
     from servers import dask_cluster, moto, relay, s3_environment
 
     flowers = data / "flowers/images"
-    report("local", [AUGCLI, "run", EIGHT, flowers, ...])
     with dask_cluster(".") as (address, _, _):
-        report("a cluster of two workers", [AUGCLI, "run", EIGHT, flowers, ..., "--cluster", address])
+        report({"Local": run(flowers), "A cluster of two workers": run(flowers, "--cluster", address)}, 5)
     with moto() as port:
         os.environ.update(s3_environment(port))
         files = s3fs.S3FileSystem()
@@ -112,8 +120,8 @@ def places(data):
         files.put(str(flowers), "bucket/in", recursive=True)
         for delay in (0, 30):
             with relay(port, delay=delay / 1000) as relayed:
-                words = [AUGCLI, "run", EIGHT, "s3://bucket/in", f"s3://bucket/out{delay}"]
-                report(f"S3 to S3, {delay} ms added", words, 1, env=os.environ | s3_environment(relayed))
+                os.environ.update(s3_environment(relayed))
+                report({f"S3 to S3, {delay} ms added": run("s3://bucket/in", out=f"s3://bucket/out{delay}")}, 1)
 
 
 def main(data, *names):

@@ -96,7 +96,8 @@ def augment(
     augmenter, normalizer = _prepared(loaded, has_objects)
     picture = Picture(pixels)
     if has_objects or masks is not None:
-        picture.labels = _labels(loaded, size_of(pixels), masks, boxes, classes, keypoints)
+        given = [] if masks is None else [masks] if isinstance(masks, np.ndarray) else list(map(np.asarray, masks))
+        picture.labels = _labels(loaded, size_of(pixels), given, boxes, classes, keypoints)
     seed = int.from_bytes(os.urandom(6)) if seed is None else int(seed)
     source = Source(picture, Decoded(pixels, picture.size))
     variant = augmenter.finish(_NO_FILE, source, augmenter.preprocess(picture, seed), 0 if training else ORIGINAL, seed)
@@ -105,10 +106,9 @@ def augment(
         result = result[..., None]
     if picture.labels is None:
         return result
-    given = [] if masks is None else [masks] if isinstance(masks, np.ndarray) else masks
     labelled = with_labels(result, variant, np.shape(keypoints)[-2] if np.size(keypoints) > 1 else 0)
     labelled = labelled._replace(
-        masks=[moved.astype(np.asarray(mask).dtype) for moved, mask in zip(variant.masks, given, strict=True)]
+        masks=[moved.astype(mask.dtype) for moved, mask in zip(variant.masks, given, strict=True)]
     )
     if boxes is None and keypoints is not None:
         points = labelled.keypoints[0] if variant.objects else np.zeros(labelled.keypoints.shape[1:])
@@ -155,8 +155,7 @@ def _labels(spec: Spec, size: Size, masks: Any, boxes: Any, classes: Sequence[An
     if not np.isfinite(corners).all() or (corners[:, 2:] < corners[:, :2]).any():
         raise DataError("A box ends before it starts. Give left, top, right and bottom, in pixels.")
     labels = trim_to_canvas(shape_objects(objects, size, spec.labels.box_fit == "ellipse"), size)[0]
-    given = [] if masks is None else [masks] if isinstance(masks, np.ndarray) else masks
-    return replace(labels, masks=tuple(_as_mask(np.asarray(mask), size) for mask in given))
+    return replace(labels, masks=tuple(_as_mask(mask, size) for mask in masks))
 
 
 def _as_mask(mask: Array, size: Size) -> Array:

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from augcli.codec import READABLE, extension_of, is_image_name
 from augcli.datasets import arrays, coco, folders, masks, table, voc, yolo
-from augcli.datasets.model import LAYOUTS, Dataset, Request, Sample, folder_of, name_of, stem_of
+from augcli.datasets.model import LAYOUTS, Dataset, Request, Sample
+from augcli.datasets.paths import folder_of, name_of, stem_of
 from augcli.datasets.tree import Tree
 from augcli.errors import DataError, counted, nearest_name, some
 from augcli.store import Store

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from augcli.datasets.model import Dataset, Sample
+from augcli.datasets.paths import folder_name
 from augcli.datasets.splits import hold_out_by_name, kind_of
-from augcli.datasets.table import folder_name
 from augcli.errors import DataError, some
 from augcli.pixels import Array
 from augcli.store import LocalStore, Store, join

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from augcli.codec import is_image_name
-from augcli.datasets.model import Dataset, Sample, folder_of, name_of
+from augcli.datasets.model import Dataset, Sample
+from augcli.datasets.paths import folder_of, name_of, relative
 from augcli.datasets.splits import mark_folder_splits
-from augcli.datasets.tree import Tree, relative
+from augcli.datasets.tree import Tree
 from augcli.errors import DataError
 from augcli.store import Store, is_hidden, is_url, join, locate
 

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 
-from augcli.datasets.model import Annotation, Dataset, Request, Sample, folder_of, name_of, stem_of
+from augcli.datasets.model import Annotation, Dataset, Request, Sample
+from augcli.datasets.paths import fold, folder_of, name_of, relative, stem_of
 from augcli.datasets.splits import mark_folder_splits
-from augcli.datasets.tree import Tree, fold, relative
+from augcli.datasets.tree import Tree
 from augcli.errors import DataError, counted, some
 from augcli.store import join
 

@@ -1,16 +1,16 @@
 """The one model that every layout reads into, and writes its labels back from."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
+from augcli.datasets.paths import relocated
 from augcli.engine.ops import Object
 from augcli.pixels import Array, Size
 from augcli.spec import Spec
-from augcli.store import Store, join
+from augcli.store import Store
 from augcli.store.manifest import Record
 
 LAYOUTS = ("folders", "csv", "npz", "masks", "yolo", "coco", "voc")
@@ -128,29 +128,3 @@ class Dataset:
 
     def class_counts(self) -> Counter[str]:
         return Counter(name for sample in self.samples for name in sample.classes)
-
-
-def relocated(path: str, old: str, new: str) -> str:
-    """A path under another split: train2017/ becomes val2017/, and a path without a split goes under one."""
-    if old == new:
-        return path
-    if old and (found := list(re.finditer(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])", path))):
-        return path[: found[0].start()] + re.sub("^[A-Za-z]+", new, old) + path[found[0].end() :]
-    return join(new, path)
-
-
-def folder_of(path: str) -> str:
-    return path.rpartition("/")[0]
-
-
-def name_of(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def stem_of(path: str) -> str:
-    name = name_of(path)
-    return name.rpartition(".")[0] or name
-
-
-def without_extension(path: str) -> str:
-    return join(folder_of(path), stem_of(path))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from augcli.datasets.model import Sample, folder_of
+from augcli.datasets.model import Sample
+from augcli.datasets.paths import folder_of
 from augcli.store import Store, is_hidden, join
 
 _SPLIT = r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:[-_ ]?\d{4})?"

@@ -1,7 +1,6 @@
 """CSVs: a row per image, or per box, with every other cell passed through as text."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -9,21 +8,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from augcli.datasets.columns import Columns, find_columns
-from augcli.datasets.model import (
-    Annotation,
-    Dataset,
-    Entry,
-    LabelFormat,
-    Output,
-    Request,
-    Sample,
-    folder_of,
-    name_of,
-    stem_of,
-)  # fmt: skip
+from augcli.datasets.model import Annotation, Dataset, Entry, LabelFormat, Output, Request, Sample
+from augcli.datasets.paths import contained, folder_name, folder_of, name_of, relative, stem_of
 from augcli.datasets.sheet import Sheet, path_cell, read_sheet, write_sheet
 from augcli.datasets.splits import hold_out_by_name, mark_folder_splits
-from augcli.datasets.tree import Finder, Tree, contained, relative
+from augcli.datasets.tree import Finder, Tree
 from augcli.engine.ops import Object
 from augcli.errors import DataError
 from augcli.store import join
@@ -35,11 +24,6 @@ class Table(NamedTuple):
     path: str
     sheet: Sheet
     columns: Columns
-
-
-def folder_name(label: str) -> str:
-    """A label as one visible folder, with what would make it a path written as in a URL."""
-    return re.sub(r"^\.|[/\\\0]", lambda mark: f"%{ord(mark[0]):02X}", label)
 
 
 def _bases(tree: Tree, path: str, request: Request) -> list[str]:

@@ -1,12 +1,11 @@
 """Finds files: all those under a folder, or the one that a label file means."""
 
 import posixpath
-import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
 from augcli.codec import extension_of, is_image_name
-from augcli.datasets.model import folder_of, stem_of, without_extension
+from augcli.datasets.paths import fold, folder_of, stem_of, without_extension
 from augcli.errors import DataError, some
 from augcli.store import Store, join
 
@@ -69,11 +68,6 @@ class Tree:
         return paths[0]
 
 
-def fold(name: str) -> str:
-    """A name as a file system that ignores case and accents' encodings sees it."""
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
-
-
 class Finder:
     """Looks images up as people name them: with either slash, in another case, or without the extension."""
 
@@ -105,14 +99,3 @@ class Finder:
                     loose[key] = "" if key in loose else name  # Two candidates are no answer.
             self._folders[folder] = loose | {name: name for name in images}
         return self._folders[folder]
-
-
-def relative(location: str, root: str) -> str:
-    if location.startswith(root + "/"):
-        return location[len(root) + 1 :]
-    return posixpath.relpath("/" + location.lstrip("/"), "/" + root.lstrip("/")).removesuffix(".")
-
-
-def contained(path: str) -> str:
-    """A relative path with the steps that would climb out of OUT left off."""
-    return "/".join(part for part in path.split("/") if part not in ("", ".", "..")) if ".." in path else path

@@ -7,19 +7,10 @@ import msgspec
 
 from augcli.codec import is_image_name
 from augcli.datasets import voc_xml
-from augcli.datasets.model import (
-    Annotation,
-    Dataset,
-    Entry,
-    Request,
-    Sample,
-    folder_of,
-    name_of,
-    stem_of,
-    without_extension,
-)  # fmt: skip
+from augcli.datasets.model import Annotation, Dataset, Entry, Request, Sample
+from augcli.datasets.paths import fold, folder_of, name_of, stem_of, without_extension
 from augcli.datasets.splits import kind_of, mark_folder_splits
-from augcli.datasets.tree import Tree, fold
+from augcli.datasets.tree import Tree
 from augcli.errors import DataError, counted, some
 from augcli.store import join
 

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from augcli.datasets.model import Annotation, LabelFormat, Output, name_of
+from augcli.datasets.model import Annotation, LabelFormat, Output
+from augcli.datasets.paths import name_of
 from augcli.engine.ops import Object
 from augcli.errors import DataError
 

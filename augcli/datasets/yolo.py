@@ -7,20 +7,10 @@ from typing import Any
 
 import yaml
 
-from augcli.datasets.model import (
-    Annotation,
-    Dataset,
-    Entry,
-    Request,
-    Sample,
-    folder_of,
-    name_of,
-    relocated,
-    stem_of,
-    without_extension,
-)  # fmt: skip
+from augcli.datasets.model import Annotation, Dataset, Entry, Request, Sample
+from augcli.datasets.paths import fold, folder_of, name_of, relative, relocated, stem_of, without_extension
 from augcli.datasets.splits import hold_out_by_name, kind_of, mark_folder_splits
-from augcli.datasets.tree import Finder, Tree, fold, relative
+from augcli.datasets.tree import Finder, Tree
 from augcli.datasets.yolo_rows import Row, YoloRows, guess_keypoint_shape, parse_rows
 from augcli.errors import DataError, counted, some
 from augcli.spec.nodes import yaml_complaint

@@ -7,7 +7,8 @@ from hashlib import sha256
 import msgspec
 
 from augcli.datasets import Dataset
-from augcli.datasets.model import Entry, folder_of
+from augcli.datasets.model import Entry
+from augcli.datasets.paths import folder_of
 from augcli.datasets.sheet import path_cell, write_sheet
 from augcli.errors import Refusal
 from augcli.plan.names import blends_classes

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 from augcli.codec import extension_of, output_format
 from augcli.datasets import Dataset, Sample
-from augcli.datasets.model import folder_of, stem_of
-from augcli.datasets.table import folder_name
-from augcli.datasets.tree import fold
+from augcli.datasets.paths import fold, folder_name, folder_of, stem_of
 from augcli.errors import Refusal
 from augcli.limits import MAX_NAME_BYTES, MAX_OUTPUTS
 from augcli.plan.selection import copy_counts

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from augcli.datasets import Dataset, Sample
-from augcli.datasets.model import name_of
+from augcli.datasets.paths import name_of
 from augcli.datasets.splits import kind_of
 from augcli.errors import DataError, counted, nearest_name
 from augcli.limits import MAX_COPIES

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from augcli.datasets import Dataset
-from augcli.datasets.model import folder_of
+from augcli.datasets.paths import folder_of
 from augcli.errors import Refusal, counted, some
 from augcli.store import join
 from augcli.store.manifest import Manifest, Record, decode_record
@@ -28,13 +28,8 @@ class Survey:
     def __init__(
         self, dataset: Dataset, recipe: Recipe, manifest: Manifest, others: list[Manifest], workers: Workers
     ) -> None:
-        self._dataset, self._recipe, self._manifest, self._others, self._workers = (
-            dataset,
-            recipe,
-            manifest,
-            others,
-            workers,
-        )
+        self._dataset, self._recipe, self._workers = dataset, recipe, workers
+        self._manifest, self._others = manifest, others
         self.todo: list[Job] = []
         self.current: list[Job] = []
         self.failures: dict[str, str] = dict(dataset.unreadable)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from augcli.datasets import Dataset, Request, arrays, folders, open_dataset, table
-from augcli.datasets.model import folder_of
+from augcli.datasets.paths import folder_of
 from augcli.datasets.tree import Tree
 from augcli.errors import DataError, Refusal
 from augcli.spec import Spec

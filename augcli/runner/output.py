@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from augcli.datasets import Dataset
-from augcli.datasets.model import folder_of
+from augcli.datasets.paths import folder_of
 from augcli.errors import Refusal
 from augcli.plan.indexes import Indexes
 from augcli.plan.survey import Survey

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from augcli.datasets.model import folder_of
+from augcli.datasets.paths import folder_of
 from augcli.errors import DataError
 from augcli.runner import Failure
 from augcli.store import Store, join, locate

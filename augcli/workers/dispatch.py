@@ -88,13 +88,8 @@ class _Batch(NamedTuple):
 
 class _Flight:
     def __init__(self, executor: Executor, items: Iterable[Any], total: int, seconds: float, in_order: bool) -> None:
-        self.executor, self.items, self.total, self.seconds, self.in_order = (
-            executor,
-            iter(items),
-            total,
-            seconds,
-            in_order,
-        )
+        self.executor, self.items, self.total = executor, iter(items), total
+        self.seconds, self.in_order = seconds, in_order
         self.batches: dict[int, _Batch] = {}
         self.retries: deque[_Batch] = deque()
         self.tickets = count()
