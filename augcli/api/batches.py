@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from augcli.api.single import with_labels
 from augcli.api.targets import Targets, column_values, weights_of
 from augcli.datasets import Dataset, Sample
-from augcli.datasets.splits import kind_of
+from augcli.datasets.splits import held_kind, kind_of
 from augcli.errors import DataError, ImageError, RunError, SpecError, nearest_name
 from augcli.pixels import Array, to_channels, to_depth
 from augcli.plan.selection import copy_counts, select
@@ -175,6 +175,8 @@ def flow(
     """Batches of augmented images with their labels. docs/python.md describes each option."""
     if batch_size < 1:
         raise SpecError(f"batch_size is {batch_size}, but takes a whole number from 1.")
+    if target_size is not None and np.shape(target_size) != (2,):
+        raise SpecError(f"target_size is {target_size}, but takes (height, width).")
     if color_mode not in (None, *_CHANNELS):
         raise SpecError(f"There is no color_mode '{color_mode}'. {nearest_name(str(color_mode), _CHANNELS)}")
     columns = [y_col] if isinstance(y_col, str) else list(y_col or ())
@@ -191,8 +193,11 @@ def flow(
         raise ImageError("{}: {}".format(*failure))
     augmenter = Augmenter(loaded, dataset)
     normalizer = make_normalizer(dataset, augmenter, pool) if loaded.normalize else None
+    has_training = not all(held_kind(sample.split) for sample in dataset.samples)
     counts = zip(dataset.samples, copy_counts(dataset, loaded), strict=True)
-    chosen = [(sample, 1 if sample.held_out else count) for sample, count in counts if _is_in(sample, subset)]
+    chosen = [
+        (sample, 1 if sample.held_out else count) for sample, count in counts if _is_in(sample, subset, has_training)
+    ]
     if not chosen:
         raise DataError(
             f"The input has no {subset or 'training'} images. Add split to the spec, or choose another subset."
@@ -236,7 +241,9 @@ def _keep_classes(dataset: Dataset, names: list[str]) -> None:
     dataset.samples, dataset.class_names = [sample for sample in dataset.samples if sample.classes], names
 
 
-def _is_in(sample: Sample, subset: str | None) -> bool:
+def _is_in(sample: Sample, subset: str | None, has_training: bool) -> bool:
+    """By split, and not by whether the split is augmented."""
+    kind = kind_of(sample.split)
     if subset is None or kind_of(subset) == "train":
-        return not sample.held_out
-    return subset == sample.split or (kind_of(subset) or subset) == kind_of(sample.split)
+        return kind == "train" or not (sample.held_out or (kind and has_training))
+    return subset == sample.split or (kind_of(subset) or subset) == kind

@@ -1,8 +1,6 @@
 """Recognises what IN is, and reads it into the one model."""
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
 
 from augcli.codec import READABLE, extension_of, is_image_name
 from augcli.datasets import arrays, coco, folders, masks, table, voc, yolo
@@ -84,12 +82,10 @@ def _left_out(tree: Tree, dataset: Dataset) -> list[str]:
         used |= {mask for sample in dataset.samples if sample.annotation for mask in sample.annotation.masks}
         unused = [path for path in tree.images if tree.location(path) not in used]
         return [f"Left out {counted(len(unused), 'image')} that no label file lists: {some(unused, 3)}."] * bool(unused)
-    above = folder_of(tree.root)
-    if dataset.layout == "folders" and re.fullmatch("(jpeg)?images?", name_of(tree.root), re.IGNORECASE):
-        with suppress(OSError):
-            for name in sorted(tree.store.entries(above)):
-                if re.fullmatch("(label|mask|annotation)s?", name, re.IGNORECASE):
-                    return [f"{name} lies beside IN and is not carried. To carry it, give the folder above as IN."]
+    if dataset.layout == "folders" and (
+        labels := folders.labels_beside(tree.store, tree.root, folder_of(folder_of(tree.root)))
+    ):
+        return [f"{labels} is not carried. To carry it, give the folder above it as IN."]
     return []
 
 

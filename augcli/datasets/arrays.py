@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from augcli.datasets.model import Dataset, Sample
+from augcli.datasets.model import Dataset, Sample, in_order
 from augcli.datasets.paths import folder_name
 from augcli.datasets.splits import hold_out_by_name, kind_of
 from augcli.errors import DataError, some
@@ -51,6 +51,13 @@ def _from_parts(parts: dict[str, Any], store: Store, root: str) -> Dataset:
     samples: list[Sample] = []
     for split, (x, y) in parts.items():
         images = list(_as_levels(x)) if isinstance(x, np.ndarray) and x.ndim > 2 else [_as_levels(item) for item in x]
+        if np.iterable(y) and any(
+            np.shape(label)[:2] == image.shape[:2] for label, image in zip(y, images[:1], strict=False)
+        ):
+            raise DataError(
+                "y holds masks or images, which would not move with x. Save both in folders images/ and masks/, or "
+                "call augment(spec, image, masks=...) for each. For an autoencoder, use class_mode='input'."
+            )
         classes = [()] * len(images) if y is None else _classes(np.asarray(y))
         if len(classes) != len(images):
             raise DataError(f"x holds {len(images):,} images but y holds {len(classes):,} labels. Make them match.")
@@ -61,8 +68,7 @@ def _from_parts(parts: dict[str, Any], store: Store, root: str) -> Dataset:
             samples.append(Sample(path, "", folder, split, classes=names, pixels=as_image(image), number=len(samples)))
     hold_out_by_name(samples)
     dataset = ArrayDataset(store, root, samples)
-    if all(name.lstrip("-").isdigit() for name in dataset.class_names):
-        dataset.class_names.sort(key=int)
+    dataset.class_names = in_order(dataset.class_names)
     dataset.labels = [label for _, y in parts.values() if y is not None for label in np.asarray(y)]
     return dataset
 

@@ -12,7 +12,7 @@ import msgspec
 from augcli.datasets.coco_annotations import CocoAnnotations, mirror_order, read_object
 from augcli.datasets.model import Annotation, Dataset, Entry, Request, Sample
 from augcli.datasets.paths import contained, folder_of, name_of, relative, relocated, stem_of
-from augcli.datasets.splits import hold_out_by_name, kind_of, split_within
+from augcli.datasets.splits import held_kind, hold_out_by_name, kind_of, split_within
 from augcli.datasets.tree import Finder, Tree
 from augcli.errors import DataError, counted
 from augcli.store import join
@@ -147,8 +147,9 @@ class CocoDataset(Dataset):
             self._by_location[location] = sample
             self.samples.append(sample)
             self._images.append({})
-        elif kind_of(file.split) in ("val", "test") or not sample.split:
+        elif held_kind(file.split) or not sample.split:
             sample.split = file.split
+        sample.listed_in += f"{number} "
         self._images[sample.number][number] = {key: image[key] for key in image if key not in _STALE_IMAGE_KEYS}
         return sample
 
@@ -179,7 +180,7 @@ class CocoDataset(Dataset):
                 }
                 images[path].append(self._images[sample.number][number] | fresh)
             for number, annotation in msgspec.json.decode(record.data):
-                listed = annotations[(places.get(number) or min(places.values()))[0]]
+                listed = annotations[places[number][0]]
                 encoded = msgspec.json.encode({"id": len(listed) + 1, "image_id": image_id, **annotation})
                 listed.append(msgspec.Raw(encoded))
         empty: dict[str, Any] = {"info": {}, "licenses": [], "categories": []}

@@ -1,12 +1,15 @@
 """Folder trees, single images, and lists of paths."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 
 from augcli.codec import is_image_name
 from augcli.datasets.model import Dataset, Sample
-from augcli.datasets.paths import folder_of, name_of, relative
+from augcli.datasets.paths import folder_of, name_of, relative, stem_of
 from augcli.datasets.splits import mark_folder_splits
 from augcli.datasets.tree import Tree
 from augcli.errors import DataError
@@ -21,6 +24,32 @@ def read(tree: Tree) -> Dataset:
 
 def read_one(store: Store, location: str) -> Dataset:
     return _from_paths(store, folder_of(location) or "/", [name_of(location)])
+
+
+def labels_beside(store: Store, folder: str, top: str) -> str | None:
+    """A folder of labels that stands beside images/, at this folder or one above it, below `top`."""
+    while len(folder) > len(top):
+        folder, _, name = folder.rpartition("/")
+        if re.fullmatch("(jpeg)?images?", name, re.IGNORECASE):
+            with suppress(OSError):
+                folders = sorted(name for name, is_folder in store.entries(folder).items() if is_folder)
+                for name in folders:
+                    if re.fullmatch("(label|mask|annotation)s?|segmentationclass", name, re.IGNORECASE):
+                        return store.show(join(folder, name))
+    return None
+
+
+def refuse_labelled_list(dataset: Dataset) -> None:
+    store, stems = dataset.store, defaultdict(set)
+    for sample in dataset.samples:
+        stems[folder_of(sample.location)].add(stem_of(sample.path))
+    for folder, listed in stems.items():
+        beside = (name for name in store.entries(folder) if name.endswith((".txt", ".xml")) and name[:-4] in listed)
+        if found := labels_beside(store, folder, dataset.root) or next(beside, None):
+            raise DataError(
+                f"The listed images have labels, as in {found}, and a list carries none. Give the data set's "
+                "folder as IN, or add --layout folders to leave them out."
+            )
 
 
 def read_list(store: Store, root: str, lines: Iterable[str], out: str | None) -> Dataset:

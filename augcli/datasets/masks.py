@@ -12,6 +12,7 @@ from augcli.store import join
 
 _IMAGE_WORD = r"images?|imgs?|jpegimages|rgb|inputs?|frames?|leftimg8bit"
 _MASK_WORD = r"masks?|labels?|annotations?|annot|ann|seg|segs|segmentations?|gt|ground_?truths?|trimaps?|targets?"
+_MASK_WORD += r"|gt(?:fine|coarse)(?:_labelids)?"  # Cityscapes.
 _MASK_SUFFIX = re.compile(rf"[-_. ](?:{_MASK_WORD}|l|m)$")
 _SURE_SUFFIX = re.compile(r"[-_. ](?:mask|seg|segmentation|gt)$")
 _IMAGE_SUFFIX = re.compile(rf"[-_. ](?:{_IMAGE_WORD}|sat)$")

@@ -1,7 +1,7 @@
 """The one model that every layout reads into, and writes its labels back from."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -58,6 +58,8 @@ class Sample(Struct):
     """For a source that is an array and not a file."""
     number: int = 0
     """Its place in the layout's own tables."""
+    listed_in: str = ""
+    """The label files that list it. Its mixing partners are in the same ones, where classes mean the same."""
 
 
 class Output(NamedTuple):
@@ -85,6 +87,11 @@ class LabelFormat(Struct):
     def pack(self, annotation: Annotation, output: Output) -> tuple[list[bytes], Any]:
         """The layout's own label files, and what its index files need. It may swap masks in `output`."""
         return [], None
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """Classes that are all numbers go by value, so that 2 comes before 10."""
+    return sorted(names, key=int) if all(name.removeprefix("-").isdecimal() for name in names) else sorted(names)
 
 
 Entry: TypeAlias = tuple[Sample, Record]

@@ -8,13 +8,19 @@ from augcli.datasets.model import Sample
 from augcli.datasets.paths import folder_of
 from augcli.store import Store, is_hidden, join
 
-_SPLIT = r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:[-_ ]?\d{4})?"
+_SPLIT = r"(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:[-_ ]?\d{4})?"
 
 
+@cache
 def kind_of(split: str) -> str:
     """train, val or test, for any spelling of them; empty for another name."""
     match = re.fullmatch(rf"{_SPLIT}(?:[-_](?:images?|imgs?))?", split.strip(), re.IGNORECASE)
     return match[match.lastindex or 0].lower() if match else ""
+
+
+def held_kind(split: str) -> str:
+    """val or test, for any spelling of them; empty for another name."""
+    return kind_of(split).replace("train", "")
 
 
 def split_within(name: str) -> str:

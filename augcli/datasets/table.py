@@ -2,13 +2,15 @@
 
 import math
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 
 from augcli.datasets.columns import Columns, find_columns
-from augcli.datasets.model import Annotation, Dataset, Entry, LabelFormat, Output, Request, Sample
+from augcli.datasets.model import Annotation, Dataset, Entry, LabelFormat, Output, Request, Sample, in_order
 from augcli.datasets.paths import contained, folder_name, folder_of, name_of, relative, stem_of
 from augcli.datasets.sheet import Sheet, path_cell, read_sheet, write_sheet
 from augcli.datasets.splits import hold_out_by_name, mark_folder_splits
@@ -24,6 +26,8 @@ class Table(NamedTuple):
     path: str
     sheet: Sheet
     columns: Columns
+    sizes_are_of_boxes: bool
+    """Its width and height columns measure each box, and not the image."""
 
 
 def _bases(tree: Tree, path: str, request: Request) -> list[str]:
@@ -76,13 +80,13 @@ class TableDataset(Dataset):
         self.rows: list[list[tuple[Table, list[str]]]] = []
         """For each sample, the rows that name it."""
         self._tree, self._request, self._finder = tree, request, finder
-        self._by_place: dict[tuple[str, str], Sample] = {}
+        self._places: dict[str, dict[str, Sample]] = defaultdict(dict)
         self._split_names: dict[str, str] = {}
         for path, sheet in sheets.items():
             self._add_table(path, sheet)
         self._settle_splits()
         columns = self.tables[0].columns
-        self.class_names = sorted(self.class_counts())
+        self.class_names = in_order(self.class_counts())
         if len(columns.classes) > 1:
             self.class_names = [self.tables[0].sheet.header[at] for at in columns.classes]
         if self.has_objects:
@@ -96,7 +100,8 @@ class TableDataset(Dataset):
 
     def _add_table(self, path: str, sheet: Sheet) -> None:
         bases = _bases(self._tree, path, self._request)
-        table = Table(path, sheet, find_columns(sheet, self._request, lambda cell: self._finder.find(bases, cell)))
+        columns = find_columns(sheet, self._request, lambda cell: self._finder.find(bases, cell))
+        table = Table(path, sheet, columns, _sizes_are_of_boxes(sheet, columns))
         self.tables.append(table)
         cells = [row[table.columns.image].strip() for row in sheet.rows]
         locations = [self._finder.find(bases, cell) for cell in cells]
@@ -122,12 +127,17 @@ class TableDataset(Dataset):
         folder = folder_of(contained(path))
         if columns.has_class_folders:
             folder = join(folder_name(split), folder_name("".join(columns.classes_in(table.sheet, row))))
-        if not (sample := self._by_place.get((path, folder))):
-            sample = self._by_place[path, folder] = Sample(path, location, folder, split, number=len(self.samples))
+        places = self._places[path]
+        if not (sample := places.get(folder)):
+            sample = places[folder] = Sample(
+                path, location, folder, split, number=len(self.samples), listed_in=table.path
+            )
             self.samples.append(sample)
             self.rows.append([])
-        elif sample.split != split:
-            sample.problem = f"{table.sheet.name} puts it in both '{sample.split}' and '{split}'; keep one"
+        if other := next((other for other in places.values() if other.split != split), None):
+            other.problem = sample.problem = (
+                f"{table.sheet.name} puts it in both '{other.split}' and '{split}'; keep one"
+            )
         return sample
 
     def _split_named(self, cell: str) -> str:
@@ -149,7 +159,7 @@ class TableDataset(Dataset):
                 join("masks", contained(relative(mask, masks))) if masks else contained(relative(mask, self.root))
             )
             labels.masks, labels.files = (mask,), ((folder, "_mask.png" if folder == sample.folder else ".png"),)
-        if any(row[at].strip() for at in columns.box):
+        if _has_box(row, columns):
             left, top, right, bottom = _numbers(row, columns.box)
             if right < left or bottom < top:
                 raise ValueError("the box ends before it starts; the columns are xmin, ymin, xmax, ymax")
@@ -157,10 +167,9 @@ class TableDataset(Dataset):
                 raise ValueError("the box is in fractions; give it in pixels")
             category = "".join(columns.classes_in(table.sheet, row))
             labels.objects = [*labels.objects, Object(category, (left, top, right, bottom), extra=row)]
-            if columns.size:
+            if columns.size and not table.sizes_are_of_boxes:
                 width, height = _numbers(row, columns.size)
-                is_of_box = abs(width - right + left) <= 1 and abs(height - bottom + top) <= 1
-                labels.declared = None if is_of_box else (int(width), int(height))
+                labels.declared = int(width), int(height)
 
     def _settle_splits(self) -> None:
         if any(table.columns.split is not None for table in self.tables):
@@ -201,24 +210,42 @@ class TableDataset(Dataset):
     def _rows_for(self, sample: Sample, data: msgspec.Raw, size: tuple[int, int]) -> Iterator[tuple[Table, list[str]]]:
         table, first = self.rows[sample.number][0]
         columns = table.columns
-        if not columns.box:
-            yield from ((table, list(row)) for table, row in self.rows[sample.number])
-            return
-        # An image with no box left keeps one row, with the box and its class blank.
-        for row, category, box in msgspec.json.decode(data) or [(list(first), "", ())]:
+        boxed = msgspec.json.decode(data) if columns.box else []
+        plain = [(table, list(row)) for table, row in self.rows[sample.number] if not _has_box(row, table.columns)]
+        # An image with no row left keeps one, with the box and its class blank.
+        for row, category, box in boxed if boxed or plain else [(list(first), "", ())]:
             if box is not None:
                 cells = [f"{value:.2f}".rstrip("0").rstrip(".") for value in box] or [""] * 4
-                for at, cell in zip(columns.box, cells, strict=True):
-                    row[at] = cell
+                _fill(row, columns.box, cells)
+                if table.sizes_are_of_boxes:
+                    _fill(row, columns.size, (round(box[2] - box[0]), round(box[3] - box[1])) if box else ("", ""))
             if len(columns.classes) == 1 and "".join(columns.classes_in(table.sheet, row)) != category:
                 row[columns.classes[0]] = category
-            labels = sample.annotation
-            if box and labels and not labels.declared:
-                size = round(box[2] - box[0]), round(box[3] - box[1])
-            if box is not None or (labels and labels.declared):
-                for at, side in zip(columns.size, size, strict=False):
-                    row[at] = str(side)
+            plain.append((table, row))
+        for table, row in plain:
+            if not table.sizes_are_of_boxes:
+                _fill(row, table.columns.size, size)
             yield table, row
+
+
+def _fill(row: list[str], columns: tuple[int, ...], values: Iterable[object]) -> None:
+    for at, value in zip(columns, values, strict=False):
+        row[at] = str(value)
+
+
+def _has_box(row: list[str], columns: Columns) -> bool:
+    return any(row[at].strip() for at in columns.box)
+
+
+def _sizes_are_of_boxes(sheet: Sheet, columns: Columns) -> bool:
+    """A box over the whole image fits both readings, so the other boxes decide."""
+    votes = []
+    for row in sheet.rows if columns.size else ():
+        with suppress(ValueError):
+            left, top, right, bottom, width, height = _numbers(row, columns.box + columns.size)
+            fits = abs(width - right + left) <= 1 and abs(height - bottom + top) <= 1
+            votes += [fits] if not fits or left > 1 or top > 1 else []
+    return bool(votes) and all(votes)
 
 
 def _numbers(row: list[str], columns: tuple[int, ...]) -> list[float]:

@@ -121,33 +121,41 @@ class VocDataset(Dataset):
     def _mark_listed_splits(self) -> None:
         lists = defaultdict[str, set[tuple[str, str]]](set)
         for path, members in self._sets.items():
-            lists["train" if stem_of(path).lower() == "trainval" else kind_of(stem_of(path))] |= members.keys()
+            lists[kind_of(stem_of(path))] |= members.keys()
         for sample in self.samples:
             key = _image_key(sample.path)
             if split := next((split for split in ("test", "val", "train") if key in lists[split]), ""):
                 sample.split, sample.held_out = split, split != "train" and bool(lists["train"])
 
+    def _is_listable(self, sample: Sample) -> bool:
+        """Whether lists tell its split, and not the folder that it lies in."""
+        return bool(self._sets or _parts(sample.path, ("jpegimages",)))
+
     def move(self, sample: Sample, split: str) -> None:
-        if _parts(sample.path, ("jpegimages",)):
+        if self._is_listable(sample):
             sample.split = split
         else:
             super().move(sample, split)
 
     def _lists(self) -> dict[str, dict[tuple[str, str], str]]:
-        """The lists to write: those that were read, with their train and val made anew after a spec's split."""
+        """The lists to write: those that were read, with those of splits made anew after a spec's split."""
         if not self._is_resplit:
             return self._sets
         lists = defaultdict[str, dict[tuple[str, str], str]](dict)
-        members = defaultdict[str, set[tuple[str, str]]](set)
+        families = defaultdict[tuple[str, str], dict[str, str]](dict)
         for path, listed in self._sets.items():
-            members[folder_of(path)] |= listed.keys()
-        for sample in self.samples:
+            # Main/cat_train.txt and Main/cat_val.txt are of the family Main/cat_.
+            split = stem_of(path).rpartition("_")[2]
+            if not kind_of(split):
+                lists[path] = listed
+                continue
+            for key, flag in listed.items():
+                families[key][without_extension(path).removesuffix(split)] = flag
+        for sample in filter(self._is_listable, self.samples):
             key, kind = _image_key(sample.path), kind_of(sample.split)
-            if _parts(sample.path, ("jpegimages",)):
-                folders = [folder for folder in members if key in members[folder]] or [join(key[0], "ImageSets/Main")]
-                for name in (kind, "trainval")[: 1 if kind == "test" else 2]:
-                    for folder in folders:
-                        lists[f"{folder}/{name}.txt"][key] = ""
+            for family, flag in (families[key] or {join(key[0], "ImageSets/Main/"): ""}).items():
+                for name in {"": [], "test": ["test"]}.get(kind, [kind, "trainval"]):
+                    lists[f"{family}{name}.txt"][key] = flag
         return lists
 
     def index_paths(self) -> list[str]:

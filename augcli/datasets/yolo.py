@@ -3,6 +3,8 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
+from itertools import combinations
 from typing import Any
 
 import yaml
@@ -45,7 +47,8 @@ def _load_config(tree: Tree, path: str) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         raise DataError(yaml_complaint(error, tree.show(path))) from None
     config = {str(key).lower(): value for key, value in loaded.items()} if isinstance(loaded, dict) else {}
-    config = {kind_of(key) or key: value for key, value in config.items() if value not in ("", "null", "~", [])}
+    config = {key: value for key, value in config.items() if value not in ("", "null", "~", [])}
+    config = {kind_of(key) or key: config.get(kind_of(key), value) for key, value in config.items()}
     if not config.keys() & set(_SPLITS):
         raise DataError(f"{tree.show(path)} is not a YOLO data set: it has no train key. The order is SPEC IN OUT.")
     return config
@@ -60,10 +63,11 @@ class YoloDataset(Dataset):
         self._config = _load_config(tree, config_path) if config_path else {}
         self._homes: list[str] = []
         """For each sample, the folder that the YAML lists it by; empty if it is in a list file."""
-        self._validates_on_train = False
+        self._aliases: dict[str, str] = {}
+        """Splits that the YAML gives the very images of an earlier one."""
         self._name_file: tuple[str, bytes] | None = None
         if config_path:
-            self._gather_listed(tree)
+            self._gather_listed(tree, request)
         else:
             self._gather_all(tree)
         try:
@@ -100,7 +104,7 @@ class YoloDataset(Dataset):
         except UnicodeDecodeError:
             raise DataError(f"{self.store.show(location)} is not UTF-8 text. Save it with that encoding.") from None
 
-    def _gather_listed(self, tree: Tree) -> None:
+    def _gather_listed(self, tree: Tree, request: Request) -> None:
         base = posixpath.normpath(posixpath.join(tree.root, str(self._config.get("path", "")).replace("\\", "/")))
         listed: dict[str, dict[str, str]] = {}
         for split in _SPLITS:
@@ -108,8 +112,10 @@ class YoloDataset(Dataset):
             listed[split] = {}
             for entry in entries if isinstance(entries, list) else [entries]:
                 listed[split] |= self._images_of(tree, base, split, str(entry).replace("\\", "/"))
-        if listed["train"] and listed["train"].keys() == listed["val"].keys():
-            self._validates_on_train, listed["val"] = True, {}
+        for earlier, split in combinations(_SPLITS, 2):
+            if listed[split] and listed[split].keys() == listed[earlier].keys():
+                self._aliases[split], listed[split] = earlier, {}
+        if self._aliases.get("val") and not request.spec.split:
             self.notes.append("The YAML validates on its training images. Add split: {val: 0.2} to hold some out.")
         # An image that is listed twice is held out.
         found = {location: (split, home) for split in _SPLITS for location, home in listed[split].items()}
@@ -222,13 +228,18 @@ class YoloDataset(Dataset):
     def move(self, sample: Sample, split: str) -> None:
         home = self._homes[sample.number]
         self._homes[sample.number] = home and posixpath.normpath(relocated(home, sample.split, split))
-        self._validates_on_train &= split != "val"
         super().move(sample, split)
 
     def _splits(self) -> dict[str, set[str]]:
-        homes = defaultdict(set)
+        """The folders that the new YAML names for each split. An empty name calls for a list file."""
+        homes, folders = defaultdict(set), defaultdict(set)
         for sample in self.samples:
-            homes[kind_of(sample.split) or "train"].add(self._homes[sample.number])
+            homes[split := kind_of(sample.split) or "train"].add(self._homes[sample.number])
+            folders[split].add(f"{sample.folder}/")
+        for split, own in homes.items():
+            starts = tuple("" if home == "." else f"{home}/" for home in own)
+            if not all(folder.startswith(starts) == (other == split) for other in folders for folder in folders[other]):
+                own.add("")  # Its folders don't hold exactly its images.
         return {split: homes[split] for split in _SPLITS if split in homes}
 
     def index_paths(self) -> list[str]:
@@ -245,8 +256,9 @@ class YoloDataset(Dataset):
                 lists[split] = []
         for sample, record in entries if lists else ():
             lists.get(kind_of(sample.split) or "train", []).append(f"./{record.path}\n")
-        if self._validates_on_train:
-            config["val"] = config["train"]
+        for split, earlier in self._aliases.items():
+            if earlier in config:
+                config.setdefault(split, copy(config[earlier]))
         config |= {"nc": len(self._names), "names": self.class_names}
         assert isinstance(self.format, YoloRows)
         if self.format.kind == "keypoints":

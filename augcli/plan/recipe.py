@@ -53,13 +53,13 @@ def make_recipe(
     floats = as_data(spec.normalize, defaults=False)
     if normalizer.statistics:
         floats["statistics"] = normalizer.statistics.fitted_on
-    # The seed counts even where no step draws, since the manifest records it.
+    # The seed and the split count even where no step depends on them, since the manifest records them.
     common = {"normalize": floats, "seed": spec.seed}
-    partners = defaultdict(str)
-    for split, samples in augmenter.partners.items():
-        partners[split] = sources_digest(dataset, samples, workers)
+    partners = defaultdict(list)
+    for (split, _), samples in augmenter.partners.items():
+        partners[split].append(sources_digest(dataset, samples, workers))
     keys = {
-        (is_copy, split): digest([steps_key(augmenter, is_copy), common, partners[split] * is_copy])
+        (is_copy, split): digest([steps_key(augmenter, is_copy), common, split, partners[split] * is_copy])
         for split in {sample.split for sample in dataset.samples}
         for is_copy in (False, True)
     }

@@ -8,8 +8,8 @@ from functools import cache
 
 from augcli.datasets import Dataset, Sample
 from augcli.datasets.paths import name_of
-from augcli.datasets.splits import kind_of
-from augcli.errors import DataError, counted, nearest_name
+from augcli.datasets.splits import held_kind, kind_of
+from augcli.errors import DataError, counted, nearest_name, some
 from augcli.limits import MAX_COPIES
 from augcli.spec import Spec
 from augcli.spec.model import Split
@@ -88,7 +88,8 @@ def _split(dataset: Dataset, split: Split, seed: int, workers: Workers) -> None:
     shares = {name: share for name, share in (("test", split.test), ("val", split.val)) if share}
     if taken := shares.keys() & {kind_of(sample.split) for sample in dataset.samples}:
         raise DataError(f"The data set has a {min(taken)} split already. Remove {min(taken)} from split in the spec.")
-    samples = [sample for sample in dataset.samples if kind_of(sample.split) not in ("val", "test")]
+    samples = [sample for sample in dataset.samples if kind_of(sample.split) == "train"]
+    samples = samples or [sample for sample in dataset.samples if not held_kind(sample.split)]
     hashes = [image for image, _ in workers.results(hash_sources, dataset.store, samples)]
     rarest, strata = _rarest_class(samples), defaultdict(list)
     for group in _inseparable(samples, hashes, split.group):
@@ -110,7 +111,7 @@ def _split(dataset: Dataset, split: Split, seed: int, workers: Workers) -> None:
             groups, owed[name] = remaining, max(min(owed[name], 1), -1)
         _move(dataset, [sample for group in groups for sample in group], "train")
     for sample in dataset.samples:
-        sample.held_out = kind_of(sample.split) in ("val", "test")
+        sample.held_out = bool(held_kind(sample.split))
     for name in sorted(shares.keys() - {kind_of(sample.split) for sample in samples}):
         dataset.notes.append(f"The {name} split is empty: there are too few sources, or groups, for its share.")
 
@@ -159,8 +160,12 @@ def copy_counts(dataset: Dataset, spec: Spec) -> list[int]:
             classes[rarest([sample])].append(index)
     if not classes:
         raise DataError("balance needs classes, and this data set has none. Use class folders or csv.label_column.")
+    names = sorted(map(str, classes))
+    if len(names) == 1 and spec.balance is True:
+        raise DataError(f"balance finds only the class '{names[0]}'. Give the folder that holds the class folders.")
     largest = max(map(len, classes.values())) * (spec.copies + spec.keep_originals)
     target = largest if spec.balance is True else spec.balance
+    dataset.notes.append(f"Balanced to {counted(target, 'output')} a class: {some(names)}.")
     for name, members in classes.items():
         each, extra = divmod(max(target - spec.keep_originals * len(members), 0), len(members))
         if each >= MAX_COPIES:

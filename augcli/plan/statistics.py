@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augcli.datasets import Dataset, Sample
-from augcli.datasets.splits import kind_of
+from augcli.datasets.splits import held_kind
 from augcli.errors import DataError, ImageError, Refusal, SpecError
 from augcli.limits import MAX_ZCA_VALUES
 from augcli.pixels import Array, has_alpha, split_alpha
@@ -39,9 +39,7 @@ def make_normalizer(
         return Normalizer(options, None)
     if options.statistics:
         return Normalizer(options, _given(options, augmenter.spec.folder))
-    training = [
-        sample for sample in dataset.samples if not sample.held_out and kind_of(sample.split) not in ("val", "test")
-    ]
+    training = [sample for sample in dataset.samples if not sample.held_out and not held_kind(sample.split)]
     training = training or [sample for sample in dataset.samples if not sample.held_out]
     steps = steps_key(augmenter, False)
     fitted_on = digest([sources_digest(dataset, training, workers), steps, _settings(options)])

@@ -50,6 +50,8 @@ def open_input(given: Input, spec: Spec, out: tuple[Store, str] | None = None) -
         raise DataError("A list of paths carries no labels. Give the data set's folder as IN.")
     else:
         dataset = folders.read_list(store, root, map(os.fspath, source), inside)
+        if not given.layout:
+            folders.refuse_labelled_list(dataset)
     if inside:
         masks = (mask for sample in dataset.samples if sample.annotation for mask in sample.annotation.masks)
         _refuse_holding(

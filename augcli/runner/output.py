@@ -9,6 +9,7 @@ from augcli.datasets import Dataset
 from augcli.datasets.paths import folder_of
 from augcli.errors import Refusal
 from augcli.plan.indexes import Indexes
+from augcli.plan.leaks import refuse_other_splits
 from augcli.plan.survey import Survey
 from augcli.runner.summary import Progress, Summary, notes_on_input, notes_on_output
 from augcli.spec.canonical import as_data
@@ -34,6 +35,7 @@ class Output:
         self._manifest, *others = (
             Manifest(self._store, self._root, each).load() for each in [self._spec.prefix, *prefixes]
         )
+        refuse_other_splits(dataset, others, workers)
         self._indexes = Indexes(dataset, recipe, self._manifest, others)
         self._indexes.refuse_other_data_sets(workers)
         self.survey = Survey(dataset, recipe, self._manifest, others, workers).take(jobs)

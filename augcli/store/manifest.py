@@ -45,6 +45,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     """A hash of all that the output depends on."""
     size: tuple[int, int]
     draws: Raw
+    split: str = ""
     labels: dict[str, str] = {}
     """Its own label files, with their hashes."""
     data: Raw = _NO_DATA
@@ -91,7 +92,8 @@ def _unescape(path: str) -> str:
 
 def _with_names(record: Record, convert: Any) -> Record:
     labels = {convert(path): digest for path, digest in record.labels.items()}
-    return msgspec.structs.replace(record, path=convert(record.path), source=convert(record.source), labels=labels)
+    names = {field: convert(getattr(record, field)) for field in ("path", "source", "split")}
+    return msgspec.structs.replace(record, labels=labels, **names)
 
 
 def encode_record(record: Record) -> bytes:

@@ -49,6 +49,16 @@ def _called(call: ast.Call) -> str:
     return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
 
 
+def _flow_arguments(call: ast.Call) -> dict[str | None, ast.expr]:
+    if not _called(call).startswith("flow"):
+        return {}
+    arguments = {word.arg: word.value for word in call.keywords}
+    if place := {"flow_from_directory": 1, "flow_from_dataframe": 5}.get(_called(call)):
+        usual = ast.Tuple([ast.Constant(256)] * 2)
+        arguments.setdefault("target_size", call.args[place] if len(call.args) > place else usual)
+    return arguments
+
+
 def _read_call(text: str) -> tuple[dict[str, Any], list[str]]:
     """The arguments whose values are plain, and a comment on each of the others."""
     try:
@@ -59,9 +69,9 @@ def _read_call(text: str) -> tuple[dict[str, Any], list[str]]:
     if len(found) != 1:
         raise SpecError("--from-keras needs one call, as in 'ImageDataGenerator(rotation_range=20)'.")
     given = [*zip(_ARGUMENTS, found[0].args, strict=False), *((word.arg, word.value) for word in found[0].keywords)]
-    flows = [word for call in calls if _called(call).startswith("flow") for word in call.keywords]
+    flows = [argument for call in calls for argument in _flow_arguments(call).items()]
     values, comments = {}, []
-    for name, node in [*given, *((word.arg, word.value) for word in flows if word.arg in ("target_size", "seed"))]:
+    for name, node in [*given, *(argument for argument in flows if argument[0] in ("target_size", "seed"))]:
         if name is not None and name not in (*_ARGUMENTS, "target_size", "seed"):
             raise SpecError(f"ImageDataGenerator has no argument '{name}'. {nearest_name(name, _ARGUMENTS)}")
         try:
@@ -71,7 +81,7 @@ def _read_call(text: str) -> tuple[dict[str, Any], list[str]]:
             if name == "preprocessing_function":
                 advice = "Use normalize to scale, or a --plugin step. In Python, list the function under transforms."
             comments.append(f"Not carried over: {name + '=' if name else '**'}{ast.unparse(node)}. {advice}")
-    if others := [word.arg for word in flows if word.arg and word.arg not in ("target_size", "seed")]:
+    if others := [name for name, _ in flows if name and name not in ("target_size", "seed")]:
         comments.append(f"Not part of a spec: {', '.join(others)}. See the options of augcli.flow.")
     return values, comments
 

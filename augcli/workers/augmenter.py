@@ -43,10 +43,10 @@ class Augmenter:
         self.mirroring = Mirroring(spec, dataset)
         usual_fill: Fill = 0 if dataset.has_objects or self.mirroring.mask_ids else "reflect"
         self.style = Style(usual_fill if spec.fill is None else spec.fill, spec.interpolation, spec.labels.mask_fill)
-        self.partners: dict[str, list[Sample]] = defaultdict(list)
-        """The sources of each split, if the spec mixes them."""
+        self.partners: dict[tuple[str, str], list[Sample]] = defaultdict(list)
+        """The sources that can be mixed with one another, if the spec mixes."""
         for sample in dataset.samples if spec.mixes else ():
-            self.partners[sample.split].append(sample)
+            self.partners[sample.split, sample.listed_in].append(sample)
         self._resizes = {is_copy: self._leading_resize(self.steps(is_copy)) for is_copy in (False, True)}
 
     def steps(self, is_copy: bool) -> Steps:
@@ -117,7 +117,7 @@ class Augmenter:
 
     def _partner(self, sample: Sample, number: int, chosen: list[str]) -> Picture:
         """Another readable source of the split; failing that, the source itself."""
-        pool = self.partners[sample.split]
+        pool = self.partners[sample.split, sample.listed_in]
         nearby = (pool[(number + step) % len(pool)] for step in range(min(len(pool), 50)))
         for other in [*(other for other in nearby if other.path != sample.path), sample]:
             try:

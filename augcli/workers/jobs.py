@@ -86,6 +86,7 @@ class Recipe(Struct):
         record = Record(
             paths[0], job.sample.path, copy, variant.seed, sha256(image).hexdigest(), raw.sha256, key, size, draws
         )
+        record.split = job.sample.split
         files = [(paths[0], image)]
         if annotation := job.sample.annotation:
             output = Output(paths[0], size, channels_of(variant.pixels), variant.objects, variant.masks)

@@ -106,3 +106,19 @@ def test_objects_come_with_their_images():
     ((_, objects),) = augcli.flow({}, "in", shuffle=False)
     assert gap([each["boxes"][0] for each in objects], [box_of("a"), box_of("b")]) < 1e-6
     assert objects[0]["classes"].tolist() == [1]
+
+
+def test_masks_given_as_y_are_refused_and_not_left_behind():
+    x = np.stack([photo(), photo()])
+    with pytest.raises(augcli.DataError, match="would not move"):
+        augcli.flow(SPEC, x, x[..., 0])
+
+
+def test_the_training_subset_does_not_depend_on_what_is_augmented():
+    save_all("in/train/a.png", "in/val/b.png")
+    assert augcli.flow({"augment_splits": ["val"]}, "in").filenames == ["train/a.png"]
+
+
+def test_numbered_classes_go_by_value():
+    save_all("a.png", "b.png")
+    assert augcli.flow({}, pandas.DataFrame({"image": ["a", "b"], "label": [10, 2]})).class_names == ["2", "10"]

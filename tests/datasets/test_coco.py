@@ -123,3 +123,21 @@ def test_a_failed_export_does_not_make_a_split_vanish():
 def test_panoptic_labels_are_refused_and_not_dropped():
     with pytest.raises(augcli.DataError, match="segments_info"):
         through([{"segments_info": []}])
+
+
+def test_partners_come_from_files_where_classes_mean_the_same():
+    for name, stems in (("cars", "ab"), ("people", "cd")):
+        coco_file(f"in/{name}.json", stems, categories=[{"id": 3, "name": name}])
+        for stem in stems:
+            save(f"in/{stem}.png", square(stem))
+    run(copies=4, transforms=["mixup"])
+    assert {each["bbox"][0] for each in COCO("out/cars.json").anns.values()} == {box_of(stem)[0] for stem in "ab"}
+
+
+def test_val_is_held_out_beside_trainval():
+    for stem in "ab":
+        save(f"in/images/{stem}.png", square(stem))
+    coco_file("in/annotations/instances_trainval.json", "ab")
+    coco_file("in/annotations/instances_val.json", "b")
+    run()
+    assert names()[2:] == ["images/aug_a_0.png", "images/b.png"]

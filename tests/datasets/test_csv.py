@@ -192,3 +192,9 @@ def test_any_text_gives_a_data_set_or_a_clear_error(text):
         else:
             assert summary.written + summary.failed > 0
             assert "Error" not in json.dumps([failure.reason for failure in summary.failures])
+
+
+def test_a_file_in_two_splits_fails():
+    result = run(source=write("in/labels.csv", "image,label,split\na.png,x,train\na.png,x,val\nb.png,x,train"), code=1)
+    assert "both 'train' and 'val'" in result["failures"][0]["reason"]
+    assert names() == ["labels.csv", "train/x/aug_b_0.png"]

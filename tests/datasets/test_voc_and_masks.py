@@ -118,3 +118,37 @@ def test_an_image_whose_boxes_are_all_cut_keeps_a_blank_row():
     (row,) = rows("out/boxes.csv")
     assert (row["filename"], row["class"], row["xmin"]) == ("aug_a_0.png", "", "")
     assert "Dropped 1 object" in summary.notes[0]
+
+
+@pytest.mark.parametrize("images", ["JPEGImages", "images"])
+def test_split_rebuilds_every_list_and_adds_no_unlisted_image(images):
+    make_voc(dict.fromkeys("abcd", "train") | {"e": "test"})
+    save("in/JPEGImages/stray.png")
+    write("in/ImageSets/Main/R&D_trainval.txt", "a 1\nb 1\nc 1\nd 1\n")
+    write("in/ImageSets/Main/R&D_test.txt", "e 1\n")
+    Path("in/JPEGImages").rename(f"in/{images}")
+    run(copies=2, split={"val": 0.25})
+    lengths = {path.stem: len(path.read_text().splitlines()) for path in Path("out/ImageSets/Main").iterdir()}
+    expected = {"train": 6, "val": 1, "trainval": 7, "test": 1}
+    assert lengths == {family + name: count for name, count in expected.items() for family in ("", "R&D_")}
+
+
+def test_cityscapes_names_are_paired():
+    save("in/leftImg8bit/train/aa/aa_1_leftImg8bit.png", square("a"))
+    save("in/gtFine/train/aa/aa_1_gtFine_labelIds.png", square("a", 7))
+    assert run(transforms=[TURN])["layout"] == "masks"
+    assert np.unique(load("out/gtFine/train/aa/aug_aa_1_leftImg8bit_0.png")).tolist() == [0, 7]
+
+
+@pytest.mark.parametrize(("first_size", "expected"), [("100,80", ["120", "120"]), ("25,25", ["25", "100"])])
+def test_width_and_height_columns_measure_the_image_or_the_boxes(first_size, expected):
+    save("in/a.png", square("a"))
+    write("in/b.csv", f"file,width,height,xmin,ymin,xmax,ymax\na.png,{first_size},5,5,30,30\na.png,100,80,0,0,100,80")
+    run(transforms=[{"pad": {"pixels": 10}}])
+    assert [row["width"] for row in rows("out/b.csv")] == expected
+
+
+def test_a_row_without_a_box_passes_through():
+    save("in/a.png", square("a"))
+    run(source=write("in/b.csv", "file,class,xmin,ymin,xmax,ymax\na.png,healthy,,,,\na.png,spot,5,5,30,30"))
+    assert [(row["class"], row["xmin"]) for row in rows("out/b.csv")] == [("healthy", ""), ("spot", "5")]

@@ -140,3 +140,39 @@ def test_balance_counts_images_by_their_rarest_class():
     write(LABEL, "0 0.5 0.5 0.2 0.2\n1 0.5 0.5 0.4 0.4")
     run(balance=True)
     assert len(list(Path("out/labels/train").glob("aug_a_*"))) == 3
+
+
+def split_images(split):
+    entry = yaml.safe_load(Path("out/data.yaml").read_text())[split]
+    listed = Path("out", entry).read_text().split() if entry.endswith(".txt") else Path("out", entry).rglob("*.png")
+    return sorted(Path(path).stem for path in listed)
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ("train: images\nval: images/val", {"train": ["aug_a_0", "aug_b_0"], "val": ["c"]}),
+        ("train: images/train\nval: images/val\ntest: images/val", {"val": ["c"], "test": ["c"]}),
+        (
+            "train: images/val\nval: images/val\ntest: images/val",
+            {key: ["aug_c_0"] for key in ("train", "val", "test")},
+        ),
+    ],
+)
+def test_splits_that_overlap_in_the_yaml(config, expected):
+    make_yolo()
+    run(source=write("in/data.yaml", config + "\nnames: [a, b]"))
+    assert {split: split_images(split) for split in expected} == expected
+
+
+def test_a_new_split_is_not_left_inside_the_training_folder():
+    make_yolo(dict.fromkeys("abcd", "train"))
+    run(source=write("in/data.yaml", "train: .\nval: .\nnames: [a, b]"), split={"val": 0.25})
+    assert (len(split_images("train")), len(split_images("val"))) == (3, 1)
+
+
+def test_a_list_of_labelled_images_is_refused_unless_asked():
+    make_yolo()
+    with pytest.raises(augcli.DataError, match="--layout folders"):
+        augcli.run({}, ["in/images/train/a.png"], "out")
+    assert augcli.run({}, ["in/images/train/a.png"], "out", layout="folders").written == 1

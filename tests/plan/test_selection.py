@@ -91,3 +91,24 @@ def test_what_cannot_be_split_or_balanced_is_refused(source, keys, message):
     with pytest.raises(augcli.DataError, match=message):
         augcli.run(keys, source, "out", workers=0)
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("keys", [{"seed": 1}, {"split": None}])
+def test_prefixes_that_share_an_out_must_hold_the_same_sources_out(keys):
+    save_classes(cat=10)
+    run(split={"val": 0.3})
+    assert "leaks" in run("--overwrite", **{"prefix": "b", "split": {"val": 0.3}} | keys, code=2)
+    assert run(prefix="b", split={"val": 0.3}, transforms=[TURN])["written"] == 7
+
+
+def test_only_the_training_split_is_divided():
+    save_all(*(f"in/{number}.png" for number in range(6)))
+    write("in/all.csv", "image,split\n0,dev\n" + "".join(f"{number},train\n" for number in range(1, 6)))
+    run(copies=2, split={"test": 0.2}, augment_splits=["train"])
+    assert Counter(row["split"] for row in rows("out/all.csv")) == {"dev": 1, "test": 1, "train": 8}
+
+
+def test_balance_names_its_classes_and_refuses_a_single_one():
+    save_classes("in/photos", cat=2, dog=1)
+    assert "only the class 'photos'" in run(balance=True, code=2)
+    assert "2 outputs a class: cat, dog" in run(source="in/photos", balance=True)["said"]

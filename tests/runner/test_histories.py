@@ -20,7 +20,7 @@ SPECS = st.fixed_dictionaries(
         "format": st.just("bmp"),
         "keep_originals": st.just(True),
         "split": st.just({"val": 0.3}),
-        "balance": st.just(True),
+        "balance": st.just(3),
     },
 )
 STEMS = st.sampled_from(["cat/a", "cat/b", "dog/c"])

@@ -124,3 +124,9 @@ def test_the_call_is_never_run_and_what_is_left_is_commented():
     assert "# Not carried over: preprocessing_function" in text
     assert (spec.split.val, spec.preprocess[0].width, Path("ran").exists()) == (0.2, 20, False)
     assert "Did you mean 'zoom_range'" in cli("init", "--from-keras", "ImageDataGenerator(zoom=1)", code=2).stderr
+
+
+@pytest.mark.parametrize(("arguments", "size"), [("'d', (150, 100)", (150, 100)), ("'d'", (256, 256))])
+def test_the_target_size_is_found_by_position_or_default(arguments, size):
+    (resize,) = parse_spec(translate(f"ImageDataGenerator().flow_from_directory({arguments})")).preprocess
+    assert (resize.height, resize.width) == size
