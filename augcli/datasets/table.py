@@ -1,16 +1,15 @@
 """CSVs: a row per image, or per box, with every other cell passed through as text."""
 
-import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 
+from augcli.datasets.box_rows import BoxRows, has_box, numbers_in, read_box, sizes_are_of_boxes
 from augcli.datasets.columns import Columns, find_columns
-from augcli.datasets.model import Annotation, Dataset, Entry, LabelFormat, Output, Request, Sample, in_order
+from augcli.datasets.model import Annotation, Dataset, Entry, Request, Sample, in_order
 from augcli.datasets.paths import contained, folder_name, folder_of, name_of, relative, stem_of
 from augcli.datasets.sheet import Sheet, path_cell, read_sheet, write_sheet
 from augcli.datasets.splits import hold_out_by_name, mark_folder_splits
@@ -66,11 +65,6 @@ def read(tree: Tree, paths: list[str], request: Request) -> "TableDataset":
     return TableDataset(tree, sheets, request, finder)
 
 
-class _BoxRows(LabelFormat):
-    def pack(self, annotation: Annotation, output: Output) -> tuple[list[bytes], Any]:
-        return [], [(item.extra, item.category, item.box if item.moved else None) for item in output.objects]
-
-
 class TableDataset(Dataset):
     layout = "csv"
 
@@ -90,7 +84,7 @@ class TableDataset(Dataset):
         if len(columns.classes) > 1:
             self.class_names = [self.tables[0].sheet.header[at] for at in columns.classes]
         if self.has_objects:
-            self.format = _BoxRows({name: [name] for name in self.class_names})
+            self.format = BoxRows({name: [name] for name in self.class_names})
         elif request.spec.mixes and not columns.classes and columns.mask is None and len(sheet.header) > 1:
             raise DataError(f"{sheet.name}: mixing needs to know the classes. Name their column in csv.label_column.")
 
@@ -101,7 +95,7 @@ class TableDataset(Dataset):
     def _add_table(self, path: str, sheet: Sheet) -> None:
         bases = _bases(self._tree, path, self._request)
         columns = find_columns(sheet, self._request, lambda cell: self._finder.find(bases, cell))
-        table = Table(path, sheet, columns, _sizes_are_of_boxes(sheet, columns))
+        table = Table(path, sheet, columns, sizes_are_of_boxes(sheet, columns))
         self.tables.append(table)
         cells = [row[table.columns.image].strip() for row in sheet.rows]
         locations = [self._finder.find(bases, cell) for cell in cells]
@@ -159,16 +153,11 @@ class TableDataset(Dataset):
                 join("masks", contained(relative(mask, masks))) if masks else contained(relative(mask, self.root))
             )
             labels.masks, labels.files = (mask,), ((folder, "_mask.png" if folder == sample.folder else ".png"),)
-        if _has_box(row, columns):
-            left, top, right, bottom = _numbers(row, columns.box)
-            if right < left or bottom < top:
-                raise ValueError("the box ends before it starts; the columns are xmin, ymin, xmax, ymax")
-            if right <= 1 >= bottom and (right % 1 or bottom % 1):
-                raise ValueError("the box is in fractions; give it in pixels")
+        if has_box(row, columns):
             category = "".join(columns.classes_in(table.sheet, row))
-            labels.objects = [*labels.objects, Object(category, (left, top, right, bottom), extra=row)]
+            labels.objects = [*labels.objects, Object(category, read_box(row, columns), extra=row)]
             if columns.size and not table.sizes_are_of_boxes:
-                width, height = _numbers(row, columns.size)
+                width, height = numbers_in(row, columns.size)
                 labels.declared = int(width), int(height)
 
     def _settle_splits(self) -> None:
@@ -211,7 +200,7 @@ class TableDataset(Dataset):
         table, first = self.rows[sample.number][0]
         columns = table.columns
         boxed = msgspec.json.decode(data) if columns.box else []
-        plain = [(table, list(row)) for table, row in self.rows[sample.number] if not _has_box(row, table.columns)]
+        plain = [(table, list(row)) for table, row in self.rows[sample.number] if not has_box(row, table.columns)]
         # An image with no row left keeps one, with the box and its class blank.
         for row, category, box in boxed if boxed or plain else [(list(first), "", ())]:
             if box is not None:
@@ -231,32 +220,6 @@ class TableDataset(Dataset):
 def _fill(row: list[str], columns: tuple[int, ...], values: Iterable[object]) -> None:
     for at, value in zip(columns, values, strict=False):
         row[at] = str(value)
-
-
-def _has_box(row: list[str], columns: Columns) -> bool:
-    return any(row[at].strip() for at in columns.box)
-
-
-def _sizes_are_of_boxes(sheet: Sheet, columns: Columns) -> bool:
-    """A box over the whole image fits both readings, so the other boxes decide."""
-    votes = []
-    for row in sheet.rows if columns.size else ():
-        with suppress(ValueError):
-            left, top, right, bottom, width, height = _numbers(row, columns.box + columns.size)
-            fits = abs(width - right + left) <= 1 and abs(height - bottom + top) <= 1
-            votes += [fits] if not fits or left > 1 or top > 1 else []
-    return bool(votes) and all(votes)
-
-
-def _numbers(row: list[str], columns: tuple[int, ...]) -> list[float]:
-    cells = [row[at].strip() for at in columns]
-    try:
-        numbers = [float(cell.replace(",", ".")) for cell in cells]
-    except ValueError:
-        numbers = [math.nan]
-    if not all(map(math.isfinite, numbers)):
-        raise ValueError(f"{cells} are not all numbers")
-    return numbers
 
 
 def from_frame(frame: Any, tree: Tree, request: Request) -> TableDataset:
