@@ -1,6 +1,7 @@
 """Times augcli against itself, by size, layout, format, command and place: costs.py DATA [SECTION...]."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import statistics
@@ -128,10 +129,13 @@ def main(data, *names):
     sections = {section.__name__: section for section in (commands, formats, layouts, sizes, places)}
     data = Path(data).absolute()
     for name in names or sections:
-        print(f"\n| {name.capitalize()} | Seconds | Peak MB |\n|---|---|---|")
+        print(f"\n| {name.capitalize()} | Seconds | Peak MB |\n|---|---|---|", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
-            sections[name](data)
+            # Apart, since a command's peak memory starts from that of the process that ran it.
+            section = multiprocessing.get_context("fork").Process(target=sections[name], args=(data,))
+            section.start()
+            section.join()
 
 
 if __name__ == "__main__":

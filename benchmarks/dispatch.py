@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-import augcli
+import augcli.workers.dispatch
 from augcli.runner import output
 from augcli.store.manifest import Record, encode_record
 from augcli.workers.jobs import Outcome
@@ -41,6 +41,7 @@ def main():
     from servers import dask_cluster
 
     output.write_outputs = only_records
+    augcli.workers.dispatch._LARGEST_BATCH = 200  # What real jobs come to on a cluster of 100 cores.
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for number in range(SOURCES):

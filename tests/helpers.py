@@ -17,7 +17,7 @@ from scipy import ndimage
 import augcli
 
 ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("AUGCLI_TEST_DATA", ROOT.parent / "shared/data"))
+DATA = ROOT / os.environ.get("AUGCLI_TEST_DATA", "data")
 AUGCLI = str(Path(sys.executable).with_name("augcli"))
 TURN = {"rotate": {"degrees": [-30, 30]}}
 MIRROR = {"flip": {"p": 1}}

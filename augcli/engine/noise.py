@@ -1,5 +1,6 @@
 """Noise, fresh for every image and fixed by a seed."""
 
+import math
 from functools import cache
 
 import cv2
@@ -9,19 +10,22 @@ import stringzilla
 from augcli.pixels import Array, level_of
 
 _STEPS = 65536
+_CHUNK = 2**17
+_ZEROS = memoryview(bytes(2 * _CHUNK))
+_TOP_BIT = np.uint8(128)
 
 
 def add_noise(image: Array, sigma: float, kind: str, per_channel: bool, seed: int) -> Array:
     shape = image.shape if per_channel else image.shape[:2]
     quantiles = _quantiles(kind)
     if image.itemsize == 1 and sigma * quantiles[-1, 0] < 127 and image.size > _STEPS // 8:
-        noise = _spread(cv2.LUT(_random_words(shape, seed), _scaled(quantiles, sigma)), image)
+        noise = _spread(_sample(_scaled(quantiles, sigma), shape, seed), image)
         # Flipping the top bit makes levels signed, where a saturating add of like types is ten times faster.
         total = cv2.add((image ^ _TOP_BIT).view(np.int8), noise, noise).view(np.uint8)
         total ^= _TOP_BIT
         noisy: Array = total
         return noisy
-    noise = _spread(cv2.LUT(_random_words(shape, seed), quantiles), image)
+    noise = _spread(_sample(quantiles, shape, seed), image)
     return _rounded(cv2.scaleAdd(noise, sigma * level_of(image), image.astype(np.float32)), image)
 
 
@@ -41,14 +45,15 @@ def shot_noise(image: Array, photons: float, seed: int) -> Array:
     return _rounded(counts.astype(np.float32) / np.float32(per_unit), image)
 
 
-_TOP_BIT = np.uint8(128)
-
-
-def _random_words(shape: tuple[int, ...], seed: int) -> Array:
-    count = shape[0] * shape[1] * (shape[2] if len(shape) == 3 else 1)
-    # AES in counter mode is a faultless source of bits, and the processor has instructions for it.
-    stream = stringzilla.Aes256CtrKey(seed.to_bytes(32)).xor(bytes(2 * count), bytes(12))
-    return np.frombuffer(stream, np.uint16).reshape(shape)
+def _sample(table: Array, shape: tuple[int, ...], seed: int) -> Array:
+    """Random entries of a table of 65,536, a cache's worth at a time."""
+    # AES in counter mode gives sound random bits, and processors have instructions for it.
+    cipher, values = stringzilla.Aes256CtrKey(seed.to_bytes(32)), np.empty(math.prod(shape), table.dtype)
+    for at in range(0, len(values), _CHUNK):
+        part = values[at : at + _CHUNK].reshape(1, -1)
+        words = np.frombuffer(cipher.xor(_ZEROS[: 2 * part.size], bytes(12), 2 * at), np.uint16)
+        cv2.LUT(words.reshape(1, -1), table, part)
+    return values.reshape(shape)
 
 
 @cache

@@ -21,6 +21,7 @@ from augcli.workers.libraries import library_versions
 _TIMEOUT = 5
 _NO_WORKERS_TIMEOUT = 30
 _BATCH_SECONDS = 0.25  # Long beside the scheduler's few milliseconds for each task.
+_BATCHES_A_SECOND = 50  # On a large cluster batches grow, so that their rate does not.
 _LOGGERS = ("distributed", "distributed.client")
 _PROBE = ".augcli-probe"
 
@@ -80,6 +81,7 @@ class Cluster(Workers):
             if source:
                 self._check_sees(*source, "IN")
             self.count = self.threads()
+            self.batch_seconds = max(self.batch_seconds, self.count / _BATCHES_A_SECOND)
         except BaseException:
             self.close()
             raise
