@@ -52,13 +52,14 @@ def test_each_row_names_a_file_and_has_its_source_s_labels(path):
         assert cells == given[Path(source).name]
 
 
-@pytest.mark.parametrize("name", ["roboflow_yolo", "coco8-seg", "coco8-pose", "bccd_voc"])
+@pytest.mark.parametrize("name", ["roboflow_yolo", "coco8-seg", "coco8-pose", "dota8", "bccd_voc"])
 def test_no_steps_give_back_the_label_files(name):
     assert not augcli.run({"copies": 0, "keep_originals": True}, DATA / name, "out").failures
     read = voc_boxes if name == "bccd_voc" else yolo_rows
     for path in (path for record in records() for path in record["labels"]):
         for ours, theirs in zip(read(Path("out", path)), read(DATA / name / path), strict=True):
-            assert gap(ours, theirs) < 1e-5, path
+            is_clipped = name == "dota8" and not 0 <= min(theirs[1:]) <= max(theirs[1:]) <= 1
+            assert is_clipped or gap(ours, theirs) < 1e-5, path
 
 
 def test_no_steps_give_back_the_coco_annotations():
