@@ -39,6 +39,11 @@ def run(*words, source="in", out="out", code=0, **keys):
     return json.loads(done.stdout) | {"said": done.stderr} if done.stdout else done.stderr
 
 
+def shell(line):
+    environment = os.environ | {"PATH": f"{Path(AUGCLI).parent}:{os.environ['PATH']}"}
+    return subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True, env=environment)
+
+
 def start(*words, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
     return subprocess.Popen([AUGCLI, *map(str, words)], **pipes | options)
@@ -106,9 +111,13 @@ def tree(root="out"):
     return {path.relative_to(root).as_posix(): None if path.is_dir() else path.read_bytes() for path in paths}
 
 
+def files(root="out"):
+    return {path: content for path, content in tree(root).items() if content is not None}
+
+
 def names(root="out"):
     """The files, but for manifests."""
-    return [path for path, content in tree(root).items() if content is not None and not path.endswith(".jsonl")]
+    return [path for path in files(root) if not path.endswith(".jsonl")]
 
 
 def records(root="out", prefix="aug"):

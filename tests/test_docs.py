@@ -1,6 +1,5 @@
 """The manual's commands and examples are run as they stand."""
 
-import os
 import re
 import runpy
 import subprocess
@@ -8,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import AUGCLI, ROOT, cli, names, save_all, spec_file
+from helpers import ROOT, cli, names, save_all, shell, spec_file
 
 from augcli.spec import parse_spec
 
@@ -20,9 +19,8 @@ def blocks(page, language):
 
 
 def run_lines(lines):
-    environment = os.environ | {"PATH": f"{Path(AUGCLI).parent}:{os.environ['PATH']}"}
     for line in lines:
-        done = subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True, env=environment)
+        done = shell(line)
         assert done.returncode == 0, f"{line}\n{done.stderr}"
 
 

@@ -65,7 +65,7 @@ def _open_folder(tree: Tree, request: Request) -> Dataset:
         return readers[request.layout]()
     if readers.keys() == {"csv", "masks"}:
         listed = readers["csv"]()
-        if any(sample.annotation and sample.annotation.masks for sample in listed.samples):
+        if listed.mask_locations():
             return listed
     if len(readers) > 1:
         raise DataError(f"{tree.show()} holds labels as {' and '.join(readers)}. Choose what to carry with --layout.")
@@ -78,8 +78,7 @@ def _open_folder(tree: Tree, request: Request) -> Dataset:
 def _left_out(tree: Tree, dataset: Dataset) -> list[str]:
     """Notes on images and labels that the user may have meant to be carried."""
     if dataset.layout in ("csv", "coco", "yolo"):
-        used = {sample.location for sample in dataset.samples}
-        used |= {mask for sample in dataset.samples if sample.annotation for mask in sample.annotation.masks}
+        used = {sample.location for sample in dataset.samples} | dataset.mask_locations()
         unused = [path for path in tree.images if tree.location(path) not in used]
         return [f"Left out {counted(len(unused), 'image')} that no label file lists: {some(unused, 3)}."] * bool(unused)
     if dataset.layout == "folders" and (

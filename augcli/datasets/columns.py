@@ -36,6 +36,10 @@ class Columns(NamedTuple):
             name.strip() for name in (cell.split(self.separator) if self.separator else [cell]) if name.strip()
         )
 
+    def class_in(self, sheet: Sheet, row: list[str]) -> str:
+        """For a row with one class, or none."""
+        return "".join(self.classes_in(sheet, row))
+
 
 def find_columns(sheet: Sheet, request: Request, find: Callable[[str], str | None]) -> Columns:
     options = request.spec.csv

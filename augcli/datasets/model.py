@@ -133,5 +133,8 @@ class Dataset:
         """The files of `index_paths`, listing these outputs."""
         return {}
 
+    def mask_locations(self) -> set[str]:
+        return {mask for sample in self.samples if sample.annotation for mask in sample.annotation.masks}
+
     def class_counts(self) -> Counter[str]:
         return Counter(name for sample in self.samples for name in sample.classes)

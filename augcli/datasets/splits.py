@@ -20,7 +20,8 @@ def kind_of(split: str) -> str:
 
 def held_kind(split: str) -> str:
     """val or test, for any spelling of them; empty for another name."""
-    return kind_of(split).replace("train", "")
+    kind = kind_of(split)
+    return "" if kind == "train" else kind
 
 
 def split_within(name: str) -> str:
@@ -32,10 +33,9 @@ def split_within(name: str) -> str:
 def hold_out_by_name(samples: Iterable[Sample]) -> None:
     """For splits that a label file names: val and test are held out if there is a train."""
     samples = list(samples)
-    kinds = {split: kind_of(split) for split in {sample.split for sample in samples}}
-    if "train" in kinds.values():
+    if any(kind_of(sample.split) == "train" for sample in samples):
         for sample in samples:
-            sample.held_out = kinds[sample.split] in ("val", "test")
+            sample.held_out = bool(held_kind(sample.split))
 
 
 def mark_folder_splits(samples: Iterable[Sample], store: Store, root: str) -> None:

@@ -120,7 +120,7 @@ class TableDataset(Dataset):
         split = "" if columns.split is None else self._split_named(row[columns.split])
         folder = folder_of(contained(path))
         if columns.has_class_folders:
-            folder = join(folder_name(split), folder_name("".join(columns.classes_in(table.sheet, row))))
+            folder = join(folder_name(split), folder_name(columns.class_in(table.sheet, row)))
         places = self._places[path]
         if not (sample := places.get(folder)):
             sample = places[folder] = Sample(
@@ -154,7 +154,7 @@ class TableDataset(Dataset):
             )
             labels.masks, labels.files = (mask,), ((folder, "_mask.png" if folder == sample.folder else ".png"),)
         if has_box(row, columns):
-            category = "".join(columns.classes_in(table.sheet, row))
+            category = columns.class_in(table.sheet, row)
             labels.objects = [*labels.objects, Object(category, read_box(row, columns), extra=row)]
             if columns.size and not table.sizes_are_of_boxes:
                 width, height = numbers_in(row, columns.size)
@@ -200,18 +200,18 @@ class TableDataset(Dataset):
         table, first = self.rows[sample.number][0]
         columns = table.columns
         boxed = msgspec.json.decode(data) if columns.box else []
-        plain = [(table, list(row)) for table, row in self.rows[sample.number] if not has_box(row, table.columns)]
+        rows = [(table, list(row)) for table, row in self.rows[sample.number] if not has_box(row, table.columns)]
         # An image with no row left keeps one, with the box and its class blank.
-        for row, category, box in boxed if boxed or plain else [(list(first), "", ())]:
+        for row, category, box in boxed if boxed or rows else [(list(first), "", ())]:
             if box is not None:
                 cells = [f"{value:.2f}".rstrip("0").rstrip(".") for value in box] or [""] * 4
                 _fill(row, columns.box, cells)
                 if table.sizes_are_of_boxes:
                     _fill(row, columns.size, (round(box[2] - box[0]), round(box[3] - box[1])) if box else ("", ""))
-            if len(columns.classes) == 1 and "".join(columns.classes_in(table.sheet, row)) != category:
+            if len(columns.classes) == 1 and columns.class_in(table.sheet, row) != category:
                 row[columns.classes[0]] = category
-            plain.append((table, row))
-        for table, row in plain:
+            rows.append((table, row))
+        for table, row in rows:
             if not table.sizes_are_of_boxes:
                 _fill(row, table.columns.size, size)
             yield table, row

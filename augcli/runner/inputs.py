@@ -53,10 +53,8 @@ def open_input(given: Input, spec: Spec, out: tuple[Store, str] | None = None) -
         if not given.layout:
             folders.refuse_labelled_list(dataset)
     if inside:
-        masks = (mask for sample in dataset.samples if sample.annotation for mask in sample.annotation.masks)
-        _refuse_holding(
-            store, inside, {*map(folder_of, masks), *(folder_of(s.location) for s in dataset.samples)} - {""}
-        )
+        locations = dataset.mask_locations() | {sample.location for sample in dataset.samples}
+        _refuse_holding(store, inside, set(map(folder_of, locations)) - {""})
     return dataset
 
 

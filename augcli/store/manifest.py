@@ -6,10 +6,10 @@ docs/manifest.md gives the format.
 import re
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -226,18 +226,15 @@ class Manifest:
         self._is_rewound = True
         return self._spool.read(held & 0xFFFFFFFF)
 
-    def _in_full(self, held: Iterable[bytes | int]) -> Iterable[bytes]:
-        return map(self._line, held) if self._spilled else cast(Iterable[bytes], held)
-
     def facts(self) -> Iterator[Facts]:
-        return map(_decode_facts, self._in_full(self._lines.values()))
+        return map(_decode_facts, map(self._line, self._lines.values()))
 
     def get(self, path: str) -> Record | None:
         place = self._lines.get(path)
         return None if place is None else decode_record(self._line(place))
 
     def records(self) -> Iterator[Record]:
-        return map(decode_record, self._in_full(self._lines.values()))
+        return map(decode_record, map(self._line, self._lines.values()))
 
     def promise_index_files(self, hashes: dict[str, str]) -> None:
         """Claim index files before they are written, so that a kill can't leave them without an owner."""
@@ -253,7 +250,7 @@ class Manifest:
             header, files={escape(path): header.files[path] for path in sorted(header.files)}
         )
         if self._is_changed or header != self.header:
-            lines = self._in_full(map(self._lines.__getitem__, sorted(self._lines)))
+            lines = map(self._line, map(self._lines.__getitem__, sorted(self._lines)))
             self.store.replace(self.path, chain([_encode(header) + b"\n"], lines))
             self.header, self._is_changed = header, False
         list(self.store.each(self.store.delete, [path for path in self.journals() if is_finished or path != marker]))

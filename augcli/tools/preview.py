@@ -109,8 +109,8 @@ class Preview:
     def step_row(self, sample: Sample, step: Transform, after_preprocess: bool) -> list[Tile]:
         """The source, the step at each end of its ranges, and random draws."""
         changes: dict[str, Any] = {} if after_preprocess else {"preprocess": ()}
-        row = [self._tile(self._variants(sample, [0], transforms=(), **changes)[0], f"before {name_of(type(step))}")]
         ends, name = ends_of(step), name_of(type(step))
+        row = [self._tile(self._variants(sample, [0], transforms=(), **changes)[0], f"before {name}")]
         varying = [field for field in range_fields(type(step)) if len(possible(getattr(step, field))) > 1]
         for copy, fixed in enumerate([*ends, *[msgspec.structs.replace(step, p=1)] * (3 - len(ends))]):
             variant = self._variants(sample, [copy], transforms=(fixed,), **changes)[0]

@@ -56,7 +56,7 @@ class Draws:
 
     def chance(self, p: float) -> bool:
         if p < 1:
-            return (self.seed() >> 11) * _UNIT < p
+            return self.uniform() < p
         self._turn += 1  # What is certain takes its turn too, so that fixing one value leaves the others' draws alone.
         return True
 
@@ -64,7 +64,7 @@ class Draws:
         """A number from a parameter, recorded under its name. `log` spreads a range evenly in ratio."""
         if isinstance(parameter, tuple):
             low, high = parameter
-            share = (self.seed() >> 11) * _UNIT
+            share = self.uniform()
             value: float = round((low * (high / low) ** share if log else low + (high - low) * share) * 1e6) / 1e6
         else:
             value = self._choose(parameter)
@@ -74,7 +74,7 @@ class Draws:
     def whole(self, name: str, parameter: Any) -> int:
         """A whole number from a parameter; a range includes both its ends."""
         if isinstance(parameter, tuple):
-            value: int = parameter[0] + self.seed() % (parameter[1] - parameter[0] + 1)
+            value: int = parameter[0] + self.below(parameter[1] - parameter[0] + 1)
         else:
             value = self._choose(parameter)
         self.record[name] = value
@@ -91,7 +91,7 @@ class Draws:
 
     def _choose(self, parameter: Any) -> Any:
         if type(parameter) is Choice:
-            return parameter.choice[self.seed() % len(parameter.choice)]
+            return parameter.choice[self.below(len(parameter.choice))]
         self._turn += 1
         return parameter
 

@@ -9,17 +9,27 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from helpers import AUGCLI, ROOT, TURN, cli, names, records, run, save, save_all, save_classes, spec_file, tree, write
+from helpers import (
+    AUGCLI,
+    ROOT,
+    TURN,
+    cli,
+    names,
+    records,
+    run,
+    save,
+    save_all,
+    save_classes,
+    shell,
+    spec_file,
+    tree,
+    write,
+)
 
 import augcli
 from augcli.cli import cli as group
 
 BASIC = ROOT / "sample_configs/basic.yaml"
-
-
-def shell(line):
-    environment = os.environ | {"PATH": f"{Path(AUGCLI).parent}:{os.environ['PATH']}"}
-    return subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True, env=environment)
 
 
 def test_a_tree_is_mirrored_at_any_depth():

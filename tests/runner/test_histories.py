@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from unittest import mock
 
-from helpers import TURN, photo, save, tree, write
+from helpers import TURN, files, photo, save, tree, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,10 +67,6 @@ def put_index(layout):
     if layout == "csv":
         lines = [f"{path.relative_to('in')},{path.parent.name}\n" for path in sorted(Path("in").rglob("*.png"))]
         write("in/labels.csv", "image,label\n" + "".join(lines))
-
-
-def files(root):
-    return {path: content for path, content in tree(root).items() if content is not None}
 
 
 @given(st.sampled_from(["folders", "csv", "yolo"]), st.lists(EVENTS, min_size=2, max_size=8), SPECS)

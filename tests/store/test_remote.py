@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import s3fs
-from helpers import TURN, cli, run, save, save_all, save_classes, spec_file, start, tree, wait_until, write
+from helpers import TURN, cli, files, run, save, save_all, save_classes, spec_file, start, wait_until, write
 from labelled import LAYOUTS
 from servers import moto, relay, s3_environment
 
@@ -29,15 +29,11 @@ class Bucket:
         self.places = {"source": f"s3://{self.name}/in", "out": f"s3://{self.name}/out"}
 
     def upload(self):
-        self.files.pipe({f"{self.name}/in/{path}": content for path, content in local_files("in").items()})
+        self.files.pipe({f"{self.name}/in/{path}": content for path, content in files("in").items()})
         return self.places
 
     def out(self):
         return {key.partition("/out/")[2]: self.files.cat_file(key) for key in self.files.find(f"{self.name}/out")}
-
-
-def local_files(root):
-    return {path: content for path, content in tree(root).items() if content is not None}
 
 
 @pytest.fixture
@@ -52,14 +48,14 @@ def test_each_layout_gives_the_same_bytes_as_on_disk(bucket, layout):
     LAYOUTS[layout][0]()
     augcli.run(SPEC, "in", "out", workers=0)
     augcli.run(SPEC, *bucket.upload().values(), workers=0)
-    assert bucket.out() == local_files("out")
+    assert bucket.out() == files("out")
 
 
 def test_odd_keys_work_with_every_command(bucket):
     save_all(*(f"in/c [1]/{name}.png" for name in ("a b", "a+b", "a#b", "a?b", "a[0]", "é%20*")))
     run(**SPEC)
     run(**SPEC, **bucket.upload())
-    assert bucket.out() == local_files("out")
+    assert bucket.out() == files("out")
     assert "12 files" in cli("verify", bucket.places["out"]).stderr
     assert "c [1]/a?b.png" in cli("explain", bucket.places["out"] + "/c [1]/aug_a?b_1.png").stdout
 
@@ -83,7 +79,7 @@ def test_the_rerun_rules_hold(bucket):
         again(seed=1)
     again(seed=1, overwrite=True)
     augcli.run(SPEC, "in", "out", seed=1, workers=0)
-    assert bucket.out() == local_files("out")
+    assert bucket.out() == files("out")
     bucket.files.pipe_file(f"{bucket.name}/out/cat/aug_0_0.png", b"mine")
     with pytest.raises(augcli.Refusal, match="Move or delete"):
         again(overwrite=True)
@@ -103,7 +99,7 @@ def test_a_live_run_holds_the_lease_and_a_killed_one_resumes(bucket):
     process.communicate()
     Path("wait").unlink()
     cli(*words, *bucket.places.values())
-    assert bucket.out() == local_files("out")
+    assert bucket.out() == files("out")
 
 
 def test_failed_requests_are_tried_again(bucket, port):
@@ -112,7 +108,7 @@ def test_failed_requests_are_tried_again(bucket, port):
     turns = count()
     with relay(port, lambda *_: next(turns) % 5 == 0 and (503, "SlowDown")) as flaky:
         cli("run", "spec.yaml", *bucket.upload().values(), env=os.environ | s3_environment(flaky))
-    assert bucket.out() == local_files("out")
+    assert bucket.out() == files("out")
 
 
 @pytest.mark.parametrize(("methods", "code"), [("PUT", 1), ("GET HEAD", 2)])
