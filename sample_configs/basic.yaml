@@ -6,8 +6,7 @@
 copies: 5     # per image
 seed: 42      # the same seed gives the same files
 prefix: aug   # photos/cat/a.jpg gives out/cat/aug_a_0.jpg
-format: jpg   # remove this line to keep each source's format
-quality: 95
+quality: 95   # for JPEG and WebP; each copy has its source's format
 transforms:
   - flip: {direction: horizontal, p: 0.5}
   - rotate: {degrees: [-20, 20]}

@@ -12,6 +12,7 @@ from augcli.pixels import LUMA, Array, channels_of, has_alpha, join_alpha, level
 
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)[None]
 _OFF_DIAGONAL = np.array([[0, 1e-6, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
+_OPENCV_HAS_16_BIT_TABLES = cv2.getVersionMajor() >= 5
 
 
 def on_color(function: Callable[[Array], Array], image: Array) -> Array:
@@ -52,7 +53,9 @@ def tone(op: Recolor | Gain | Curve | Adaptive, image: Array) -> Array:
         op = op.choose(image)
     if isinstance(op, Gain):
         return _gain(op.factor, op.offset, image)
-    return _recolor(op.matrix, image) if isinstance(op, Recolor) else _curve(op, image)
+    if isinstance(op, Recolor):
+        return _recolor(op.matrix, image)
+    return _curve(op, image)
 
 
 def _gain(factor: float, offset: float, image: Array) -> Array:
@@ -91,9 +94,17 @@ def _curve(curve: Curve, image: Array) -> Array:
 
 def _look_up(image: Array, table: Array) -> Array:
     if image.itemsize == 2:
-        deep: Array = cv2.LUT(image, table)
-        return deep
+        return look_up_16_bits(image, table)
     # StringZilla maps bytes with vector shuffles, ten times as fast as OpenCV.
     mapped = np.empty(image.shape, np.uint8)
     stringzilla.translate(image.ravel().data, table.tobytes(), out=mapped.ravel().data)
     return mapped
+
+
+def look_up_16_bits(indexes: Array, table: Array, out: Array | None = None) -> Array:
+    """The entry of a table of 65,536 for each 16-bit index."""
+    if _OPENCV_HAS_16_BIT_TABLES:
+        entries: Array = cv2.LUT(indexes, table, out)
+        return entries
+    # No index is out of range, and "clip" spares NumPy its checks and a buffer.
+    return table.take(indexes, out=out, mode="clip")

@@ -12,6 +12,9 @@ from augcli.engine.ops import Curve, Gain, Warp
 from augcli.engine.resample import warp_image
 from augcli.pixels import LUMA, Array, channels_of, level_of, size_of, to_depth
 
+_LEVELS = np.arange(256)
+_ENDS = np.array([0, 255])
+
 
 def gaussian_blur(image: Array, sigma: float) -> Array:
     kernel = cv2.getGaussianKernel(2 * max(round(3 * sigma), 1) + 1, sigma, cv2.CV_32F)
@@ -100,7 +103,7 @@ def equalize(image: Array) -> Curve:
     for counts in _histograms(image):
         step = (counts.sum() - counts[counts > 0][-1]) // 255
         tables.append((np.cumsum(counts) - counts + step // 2) // step if step else _LEVELS)
-    return Curve([lambda levels: _through(levels, [(_LEVELS, table) for table in tables])])
+    return Curve([lambda levels: _interpolate(levels, [(_LEVELS, table) for table in tables])])
 
 
 def autocontrast(image: Array, cutoff: float) -> Curve:
@@ -110,11 +113,7 @@ def autocontrast(image: Array, cutoff: float) -> Curve:
         low = np.searchsorted(np.cumsum(counts), ignored, "right")
         high = len(counts) - 1 - np.searchsorted(np.cumsum(counts[::-1]), ignored, "right")
         spans.append((np.array([low, high]) / level_of(image) if high > low else _ENDS, _ENDS))
-    return Curve([lambda levels: _through(levels, spans)])
-
-
-_LEVELS = np.arange(256)
-_ENDS = np.array([0, 255])
+    return Curve([lambda levels: _interpolate(levels, spans)])
 
 
 def _histograms(image: Array, bins: int = 256) -> list[Array]:
@@ -125,5 +124,6 @@ def _histograms(image: Array, bins: int = 256) -> list[Array]:
     ]
 
 
-def _through(levels: Array, curves: list[tuple[Array, Array]]) -> Array:
+def _interpolate(levels: Array, curves: list[tuple[Array, Array]]) -> Array:
+    """Levels mapped by a piecewise linear curve for each channel."""
     return np.stack([np.interp(levels[:, 0], *curve) for curve in curves], axis=1)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import stringzilla
 
+from augcli.engine.color import look_up_16_bits
 from augcli.pixels import Array, level_of
 
 _STEPS = 65536
@@ -46,19 +47,19 @@ def shot_noise(image: Array, photons: float, seed: int) -> Array:
 
 
 def _sample(table: Array, shape: tuple[int, ...], seed: int) -> Array:
-    """Random entries of a table of 65,536, a cache's worth at a time."""
+    """Random entries of a table of 65,536, drawn in chunks that fit the processor's cache."""
     # AES in counter mode gives sound random bits, and processors have instructions for it.
     cipher, values = stringzilla.Aes256CtrKey(seed.to_bytes(32)), np.empty(math.prod(shape), table.dtype)
     for at in range(0, len(values), _CHUNK):
         part = values[at : at + _CHUNK].reshape(1, -1)
         words = np.frombuffer(cipher.xor(_ZEROS[: 2 * part.size], bytes(12), 2 * at), np.uint16)
-        cv2.LUT(words.reshape(1, -1), table, part)
+        look_up_16_bits(words.reshape(1, -1), table, out=part)
     return values.reshape(shape)
 
 
 @cache
 def _quantiles(kind: str) -> Array:
-    """Equally likely values of deviation 1. So many of them carry a Gaussian's tails out to 4.3."""
+    """65,536 equally likely values with a standard deviation of 1. The Gaussian ones reach 4.3."""
     middles = (np.arange(_STEPS) + 0.5) / _STEPS
     if kind == "uniform":
         return np.array((2 * middles - 1) * 3**0.5, np.float32).reshape(-1, 1)

@@ -16,6 +16,7 @@ from augcli.pixels import Array, Size, channels_of, size_of
 
 _BORDERS = {"reflect": cv2.BORDER_REFLECT, "nearest": cv2.BORDER_REPLICATE, "wrap": cv2.BORDER_WRAP}
 _FLAGS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}
+_FLIP_CODES = {(True, False): 1, (False, True): 0, (True, True): -1}
 _REACH = 2  # Pixels that the widest kernel reads past a point.
 _ALIASING_STARTS = 1.3
 _FEW_PIXELS = 4000
@@ -54,8 +55,9 @@ def erase(image: Array, rects: list[Rect], paint: tuple[float, ...]) -> Array:
 
 
 def mask_paint(mask: Array, value: Color) -> tuple[float, ...]:
-    """A mask holds ids, not levels, so its fill is never scaled or greyed."""
-    return (*(value if isinstance(value, tuple) else (value,) * 3), 255)[: channels_of(mask)]
+    """A fill as one pixel of this mask. A mask holds ids, so the value is never scaled or greyed."""
+    color = value if isinstance(value, tuple) else (value,) * 3
+    return (*color, 255)[: channels_of(mask)]
 
 
 def _border(image: Array, fill: Fill, paint: Painter) -> tuple[int, tuple[float, ...]]:
@@ -70,25 +72,29 @@ def _remap(field: Array, fill: Fill, interpolation: Interpolation, paint: Painte
 
 
 def _copy(image: Array, warp: Warp, fill: Fill, paint: Painter) -> Array:
+    """Apply a warp of flips, quarter turns and whole-pixel shifts, without resampling."""
     a, b, c, d, e, f, _, _, _ = warp.matrix
-    x, y, (width, height) = int(c), int(f), warp.size
+    width, height = warp.size
+    flips_x, flips_y = a + b < 0, d + e < 0
     # The window is cut in the source's own orientation, so that only its pixels are turned.
-    left, top = (x - width if a + b < 0 else -x), (y - height if d + e < 0 else -y)
+    left = int(c) - width if flips_x else -int(c)
+    top = int(f) - height if flips_y else -int(f)
     if b:
         image = cv2.transpose(_window(image, top, left, height, width, fill, paint))
     else:
         image = _window(image, left, top, width, height, fill, paint)
-    if a + b < 0 or d + e < 0:
-        image = cv2.flip(image, 0 if a + b > 0 else 1 if d + e > 0 else -1)
+    if flips_x or flips_y:
+        image = cv2.flip(image, _FLIP_CODES[flips_x, flips_y])
     return image
 
 
 def _window(image: Array, left: int, top: int, width: int, height: int, fill: Fill, paint: Painter) -> Array:
+    """A rectangle of the image, filled where it lies outside."""
     rows, columns = image.shape[:2]
-    if left >= 0 <= top and left + width <= columns and top + height <= rows:
+    if left >= 0 and top >= 0 and left + width <= columns and top + height <= rows:
         return image if width == columns and height == rows else image[top : top + height, left : left + width]
-    above, below = -top if top < 0 else 0, top + height - rows if top + height > rows else 0
-    before, after = -left if left < 0 else 0, left + width - columns if left + width > columns else 0
+    above, below = max(-top, 0), max(top + height - rows, 0)
+    before, after = max(-left, 0), max(left + width - columns, 0)
     mode, value = _border(image, fill, paint)
     if above + below > height or before + after > width:
         # Far from the picture, padding all the way there would take memory without bound.
@@ -96,7 +102,7 @@ def _window(image: Array, left: int, top: int, width: int, height: int, fill: Fi
         far: Array = cv2.warpAffine(image, shift, (width, height), None, cv2.INTER_NEAREST, mode, value)
         return far
     padded: Array
-    if fill == "reflect" and rows * (before + after) > _FEW_PIXELS and before <= columns >= after:
+    if fill == "reflect" and rows * (before + after) > _FEW_PIXELS and max(before, after) <= columns:
         padded = _reflected(image, above, below, before, after)
     else:
         padded = cv2.copyMakeBorder(image, above, below, before, after, mode, None, value)
@@ -104,7 +110,7 @@ def _window(image: Array, left: int, top: int, width: int, height: int, fill: Fi
 
 
 def _reflected(image: Array, above: int, below: int, before: int, after: int) -> Array:
-    """OpenCV reflects the sides of a border byte by byte, where its flip is vectorised."""
+    """The image with a reflected border. The sides are flipped, which is faster than OpenCV's own border."""
     rows, columns = image.shape[:2]
     padded = np.empty((above + rows + below, before + columns + after, *image.shape[2:]), image.dtype)
     cv2.copyMakeBorder(image, above, below, 0, 0, cv2.BORDER_REFLECT, padded[:, before : before + columns])
@@ -160,7 +166,7 @@ def _steps(inverse: Matrix, size: Size) -> tuple[float, float]:
 
 
 def _trim(image: Array, inverse: Matrix, read: Box, margin: float) -> tuple[Array, Matrix]:
-    """Leave out what the warp never reads, so that it is not smoothed for nothing."""
+    """Crop the image to the part that the warp reads, so that less of it is smoothed."""
     width, height = size_of(image)
     left, top = (int(min(max(low - margin, 0), end - 1)) for low, end in ((read[0], width), (read[1], height)))
     right, bottom = (int(min(max(high + margin, 0), end)) + 1 for high, end in ((read[2], width), (read[3], height)))
@@ -168,11 +174,12 @@ def _trim(image: Array, inverse: Matrix, read: Box, margin: float) -> tuple[Arra
 
 
 def _smooth(image: Array, inverse: Matrix, x_step: float, y_step: float) -> tuple[Array, Matrix]:
-    """Halve by area while that is needed, then blur away the detail that the rest of the way can't hold."""
+    """Prevent aliasing: halve the image until the step is under 2 pixels, then blur it for the step that is left."""
     while True:
         width, height = size_of(image)
-        across, down = 1 + (x_step >= 2 and width > 1), 1 + (y_step >= 2 and height > 1)
-        if across == 1 == down:
+        across = 2 if x_step >= 2 and width > 1 else 1
+        down = 2 if y_step >= 2 and height > 1 else 1
+        if across == down == 1:
             break
         if width % across or height % down:
             image = cv2.copyMakeBorder(image, 0, height % down, 0, width % across, cv2.BORDER_REPLICATE)
@@ -185,6 +192,6 @@ def _smooth(image: Array, inverse: Matrix, x_step: float, y_step: float) -> tupl
 
 
 def _low_pass(step: float) -> Array:
-    """Three taps with the variance of a Gaussian of 0.5 * sqrt(step^2 - 1), up to the one that erases stripes."""
+    """A three-tap kernel with a variance of (step^2 - 1) / 4, and at most [1/4, 1/2, 1/4]."""
     side = min((step * step - 1) / 8, 0.25) if step > _ALIASING_STARTS else 0
     return np.array([side, 1 - 2 * side, side], np.float32)
