@@ -22,7 +22,7 @@ class Decoded(Struct):
 
 
 Admit = Callable[[Size, bool], int]
-"""Told the upright size before any decoding, and whether it can be reduced; answers 1, 2, 4 or 8."""
+"""Called before decoding with the size, and whether it can be reduced. Returns the reduction: 1, 2, 4 or 8."""
 
 
 def decode(data: bytes, admit: Admit = lambda size, reducible: 1) -> Decoded:
@@ -30,12 +30,17 @@ def decode(data: bytes, admit: Admit = lambda size, reducible: 1) -> Decoded:
         raise ImageError("the file is empty; replace or exclude it")
     if data.startswith(b"\xff\xd8\xff") and (decoded := _decode_jpeg(data, admit)):
         return decoded
-    from augcli.codec import pillow
+    from augcli.codec import pillow, tiff
 
-    with pillow.opened(data) as image:
-        admit(image.size, False)
-        pixels, orientation = pillow.read(image, data)
-        format = "jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower()
+    try:
+        with pillow.opened(data) as image:
+            admit(image.size, False)
+            pixels, orientation = pillow.read(image, data)
+            format = "jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower()
+    except pillow.UnknownFormat:
+        if not data.startswith(tiff.SIGNATURES):
+            raise
+        pixels, orientation, format = tiff.read(data, lambda size: admit(size, False)), 1, "tiff"
     return Decoded(pixels, size_of(pixels), format, orientation)
 
 
@@ -52,16 +57,22 @@ def _decode_jpeg(data: bytes, admit: Admit) -> Decoded | None:
     reduction = admit((height, width) if orientation > 4 else (width, height), True)
     if min(width, height) < 8 * reduction:
         reduction = 1
-    options = {"colorspace": "GRAY" if colorspace == "Gray" else "RGB"}
+    options: dict[str, object] = {"colorspace": "GRAY" if colorspace == "Gray" else "RGB"}
     if reduction > 1:
         options |= {"min_width": -(-width // reduction), "min_height": -(-height // reduction)}
     try:
-        try:
-            pixels = simplejpeg.decode_jpeg(data, **options)
-        except ValueError as complaint:
-            if not jpeg.is_harmless(str(complaint), data):
-                raise
-            pixels = simplejpeg.decode_jpeg(data, strict=False, **options)
+        pixels = _jpeg_pixels(data, options)
     except ValueError as error:
         raise ImageError(f"damaged JPEG ({error}); replace or exclude it") from None
     return Decoded(pixels[..., 0] if colorspace == "Gray" else pixels, (width, height), "jpg", orientation, reduction)
+
+
+def _jpeg_pixels(data: bytes, options: dict[str, object]) -> Array:
+    pixels: Array
+    try:
+        pixels = simplejpeg.decode_jpeg(data, **options)
+    except ValueError as complaint:
+        if not jpeg.is_harmless(str(complaint), data):
+            raise
+        pixels = simplejpeg.decode_jpeg(data, strict=False, **options)
+    return pixels

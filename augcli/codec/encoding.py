@@ -64,14 +64,18 @@ def _webp(image: Array, **options: object) -> bytes:
 
 
 def _tiff(image: Array) -> bytes:
-    if image.itemsize == 1 and has_alpha(image):
+    if not has_alpha(image):
+        return _with_opencv(image, ".tiff")
+    if image.itemsize == 1:
         return _with_pillow(image, "TIFF", compression="tiff_lzw")
-    return _with_opencv(to_channels(image, 4) if has_alpha(image) else image, ".tiff")
+    from augcli.codec import tiff
+
+    return tiff.write_rgba(to_channels(image, 4))  # Few programs read 16-bit grey with alpha.
 
 
 def _with_opencv(image: Array, extension: str) -> bytes:
     if image.ndim == 3:
-        image = cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA if has_alpha(image) else cv2.COLOR_RGB2BGR)
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     return bytes(cv2.imencode(extension, image)[1])
 
 

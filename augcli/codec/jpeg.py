@@ -47,7 +47,7 @@ def without_metadata(data: bytes) -> bytes:
 
 
 def is_harmless(complaint: str, data: bytes) -> bool:
-    """Ordinary files draw some warnings, but so do some with a hole. A hole shows as zeros inside a scan."""
+    """Whether the decoder's warning is one that sound files cause too, and no scan holds a long run of zeros."""
     segments = list(_segments(data))
     if not _HARMLESS.search(complaint) or not segments or segments[-1][0] != _END:
         return False

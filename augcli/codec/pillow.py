@@ -10,13 +10,19 @@ import numpy as np
 from PIL import Image as Image
 from PIL import UnidentifiedImageError
 
+from augcli.codec import tiff
 from augcli.errors import ImageError, missing_extra
 from augcli.limits import check_size
-from augcli.pixels import Array, has_alpha, join_alpha
+from augcli.pixels import Array, join_alpha
 
-_ORIENTATION, _BITS_PER_SAMPLE, _PHOTOMETRIC, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 0x112, 258, 262, 338, 339
+_ORIENTATION = 0x112
+_PNG_BITS_AT, _PNG_COLOR_TYPE_AT, _PNG_GREY_WITH_ALPHA = 24, 25, 4
 _FORMATS = ["PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF"]
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+
+
+class UnknownFormat(ImageError):
+    """Pillow does not recognise the file."""
 
 
 def exif_orientation(segment: bytes) -> int:
@@ -48,7 +54,7 @@ def opened(data: bytes) -> Iterator[Image.Image]:
                 raise ImageError("it has several frames or pages; save the ones that you want as single images")
             yield image
     except UnidentifiedImageError:
-        raise ImageError("not an image in a format that augcli reads; replace or exclude it") from None
+        raise UnknownFormat("not an image in a format that augcli reads; replace or exclude it") from None
     except (ImageError, MemoryError):
         raise
     except Exception as error:
@@ -68,10 +74,46 @@ def _heif_format() -> str:
 
 def read(image: Image.Image, data: bytes) -> tuple[Array, int]:
     """The pixels, and the EXIF orientation that is still to be applied to them."""
-    wide = _is_wide_color(image, data)
+    if image.format == "TIFF":
+        return _read_tiff(image, data), 1
     image.load()
-    pixels = _read_wide_color(image, data) if wide else _read_plain(image, data)
+    if _is_wide_color(image, data):
+        pixels = _read_wide_color(image, data)
+    elif _is_wide_grey(image):
+        pixels = _read_wide_grey(image)
+    else:
+        if image.format == "PNG":
+            _widen_transparent_level(image, data[_PNG_BITS_AT])
+        pixels = _read_8_bits(image)
     return pixels, _valid_orientation(image.getexif())
+
+
+def _read_tiff(image: Image.Image, data: bytes) -> Array:
+    """Upright pixels, since Pillow turns a TIFF as it loads it."""
+    tags = tiff.Tags.from_numbers(getattr(image, "tag_v2", {}))
+    tags.check()
+    if tags.is_beyond_pillow:
+        return tiff.read(data)
+    if tags.is_planar or (tags.photometric == tiff.YCBCR and image.mode != "YCbCr"):
+        image = _opened_with_libtiff(data)
+    image.load()
+    if not _is_wide_grey(image):
+        return _read_8_bits(image)
+    pixels = _read_wide_grey(image)
+    if tags.bits < 16:
+        pixels = np.rint(pixels * (65535 / (2**tags.bits - 1))).astype(np.uint16)
+    return ~pixels if tags.photometric == tiff.WHITE_IS_ZERO else pixels
+
+
+def _opened_with_libtiff(data: bytes) -> Image.Image:
+    """Pillow's own reader for uncompressed files garbles some planes, and in older versions YCbCr."""
+    from PIL import TiffImagePlugin
+
+    own_setting, TiffImagePlugin.READ_LIBTIFF = TiffImagePlugin.READ_LIBTIFF, True
+    try:
+        return Image.open(io.BytesIO(data), formats=["TIFF"])
+    finally:
+        TiffImagePlugin.READ_LIBTIFF = own_setting
 
 
 def _is_wide_color(image: Image.Image, data: bytes) -> bool:
@@ -79,58 +121,42 @@ def _is_wide_color(image: Image.Image, data: bytes) -> bool:
         return False
     if image.format == "PPM":
         return data.split(maxsplit=4)[3] == b"65535"
-    return _bits(image, data) == 16
-
-
-def _bits(image: Image.Image, data: bytes) -> int:
-    return data[24] if image.format == "PNG" else int(_tag(image, _BITS_PER_SAMPLE, 8))
-
-
-def _tag(image: Image.Image, number: int, default: int) -> int:
-    return int(np.ravel(getattr(image, "tag_v2", {}).get(number, default))[0])
+    return image.format == "PNG" and data[_PNG_BITS_AT] == 16
 
 
 def _read_wide_color(image: Image.Image, data: bytes) -> Array:
     """Pillow cuts 16-bit colour down to 8 bits, so these come from OpenCV."""
     pixels: Array = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if image.format == "PNG" and data[25] == 4:  # Grey with alpha, which OpenCV widens.
+    if image.format == "PNG" and data[_PNG_COLOR_TYPE_AT] == _PNG_GREY_WITH_ALPHA:  # OpenCV makes it BGRA.
         return np.ascontiguousarray(pixels[..., 2:])
-    pixels = cv2.cvtColor(
-        pixels, cv2.COLOR_BGRA2RGBA if image.mode != "RGB" or "transparency" in image.info else cv2.COLOR_BGR2RGB
-    )
-    if has_alpha(pixels) and _tag(image, _EXTRA_SAMPLES, 0) == 1:  # Stored premultiplied.
-        alpha = pixels[..., 3].copy()
-        return join_alpha(cv2.divide(pixels[..., :3].copy(), cv2.merge([alpha] * 3), scale=65535), alpha)
-    return pixels
+    ordered: Array = cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA if image.has_transparency_data else cv2.COLOR_BGR2RGB)
+    return ordered
 
 
-def _read_plain(image: Image.Image, data: bytes) -> Array:
-    if image.mode == "F" or image.mode.startswith("I"):
-        return _read_wide_grey(image, data)
-    is_grey = image.mode in ("1", "L", "LA", "La")
-    if (
-        image.mode == "L"
-        and image.format == "PNG"
-        and image.info.get("transparency", 255) < 2 ** _bits(image, data) < 256
-    ):
-        # Pillow widens the levels of 2- and 4-bit files, but not the transparent one.
-        image.info["transparency"] *= 255 // (2 ** _bits(image, data) - 1)
-    mode = ("L" if is_grey else "RGB") + ("A" if image.has_transparency_data else "")
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+def _is_wide_grey(image: Image.Image) -> bool:
+    return image.mode == "F" or image.mode.startswith("I")
 
 
-def _read_wide_grey(image: Image.Image, data: bytes) -> Array:
-    bits = 16 if image.format == "PPM" else _bits(image, data)
-    if image.mode == "F" or bits > 16 or _tag(image, _SAMPLE_FORMAT, 1) != 1:
-        raise ImageError("its pixels are floats, signed or 32 bits wide; convert it to 8 or 16 unsigned bits")
+def _read_wide_grey(image: Image.Image) -> Array:
+    if image.mode == "F":
+        raise ImageError("its pixels are floats; convert it to 8 or 16 unsigned bits")
     pixels: Array = np.asarray(image).astype(np.uint16)
-    if bits < 16:
-        pixels = np.rint(pixels * (65535 / (2**bits - 1))).astype(np.uint16)
-    if _tag(image, _PHOTOMETRIC, 1) == 0:  # White is zero.
-        pixels = ~pixels
     if "transparency" in image.info:
         return join_alpha(pixels, np.where(pixels == image.info["transparency"], 0, 65535).astype(np.uint16))
     return pixels
+
+
+def _widen_transparent_level(image: Image.Image, bits: int) -> None:
+    """Pillow scales the levels of a 2- or 4-bit grey PNG to 8 bits, but not the transparent level."""
+    if image.mode == "L" and image.info.get("transparency", 255) < 2**bits < 256:
+        image.info["transparency"] *= 255 // (2**bits - 1)
+
+
+def _read_8_bits(image: Image.Image) -> Array:
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    if image.has_transparency_data:
+        mode += "A"
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def save(image: Image.Image, format: str, **options: object) -> bytes:
