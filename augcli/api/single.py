@@ -92,7 +92,7 @@ def augment(
     loaded, pixels = load_spec(spec), as_image(image)
     has_objects = boxes is not None or keypoints is not None
     if keypoints is not None and boxes is None:  # They ride on a box around the whole image, which must stay.
-        loaded = replace(loaded, labels=replace(loaded.labels, min_visible=0))
+        loaded = replace(loaded, labels=replace(loaded.labels, min_visible=0, min_size=0))
     augmenter, normalizer = _prepared(loaded, has_objects)
     picture = Picture(pixels)
     if has_objects or masks is not None:

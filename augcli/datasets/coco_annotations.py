@@ -2,76 +2,53 @@
 
 import math
 import re
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-import numpy as np
 
+from augcli.codec.runs import decode_runs, encode_runs
 from augcli.datasets.model import Annotation, LabelFormat, Output
-from augcli.engine.ops import Object
-from augcli.errors import ImageError
-from augcli.limits import check_size
-from augcli.pixels import Array
+from augcli.engine.ops import Bitmap, Object
+from augcli.pixels import Size
 
 
 class CocoAnnotations(LabelFormat):
     """A category is its file's number and its id there. An object's `extra` is the rest of its annotation."""
 
-    def unpack(self, item: Object) -> Object:
+    def unpack(self, item: Object, size: Size) -> Object:
         encoded = item.extra.get("segmentation")
         return (
-            msgspec.structs.replace(item, bitmap=_decode_runs(encoded))
+            msgspec.structs.replace(item, bitmap=Bitmap(*decode_runs(encoded, size)))
             if isinstance(encoded, dict) and encoded
             else item
         )
 
     def pack(self, annotation: Annotation, output: Output) -> tuple[list[bytes], Any]:
-        return [], [(item.category[0], _annotation(item)) for item in output.objects] + annotation.extra
-
-
-def _decode_runs(encoded: dict[str, Any]) -> Array:
-    height, width = encoded["size"]
-    check_size(width, height, "a run-length mask is")
-    counts = encoded["counts"]
-    if isinstance(counts, list):
-        if sum(counts) != width * height or min(counts) < 0:
-            raise ImageError("a run-length mask does not add up to its size")
-        flat = np.repeat((np.arange(len(counts)) % 2).astype(np.uint8), counts)
-        return np.ascontiguousarray(flat.reshape(width, height).T)
-    from pycocotools import mask
-
-    with warnings.catch_warnings(action="ignore"):
-        return np.ascontiguousarray(mask.decode(encoded))
-
-
-def _encode_runs(bitmap: Array, like: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(like["counts"], list):
-        changes = np.flatnonzero(np.diff(bitmap.T.ravel(), prepend=0))
-        return {"counts": np.diff(changes, prepend=0, append=bitmap.size).tolist(), "size": bitmap.shape}
-    from pycocotools import mask
-
-    return {"size": bitmap.shape, "counts": mask.encode(np.asfortranarray(bitmap))["counts"].decode()}
+        return [], [(item.category[0], _annotation(item, output.size)) for item in output.objects] + annotation.extra
 
 
 def _rounded(values: Iterable[float]) -> list[float]:
     return [round(value * 100) / 100 for value in values]
 
 
-def _annotation(item: Object) -> dict[str, Any]:
+def _annotation(item: Object, size: Size) -> dict[str, Any]:
+    from augcli.engine.objects import covered_area
+
     left, top, right, bottom = _rounded(item.box) if item.moved else item.box
     computed: dict[str, Any] = {
         "bbox": _rounded((left, top, right - left, bottom - top)),
         "area": (right - left) * (bottom - top),
     }
     if item.bitmap is not None:
-        computed["area"] = int(np.count_nonzero(item.bitmap))
-        computed["segmentation"] = _encode_runs(item.bitmap, item.extra["segmentation"])
+        computed["area"] = covered_area(item)
+        compressed = not isinstance(item.extra["segmentation"]["counts"], list)
+        computed["segmentation"] = encode_runs(item.bitmap.pixels, item.bitmap.left, item.bitmap.top, size, compressed)
     elif item.rings:
-        rings = [np.reshape(ring, (-1, 2)).T for ring in item.rings]
-        computed["area"] = float(sum(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 for x, y in rings))
+        computed["area"] = covered_area(item)
         computed["segmentation"] = [_rounded(ring) if item.moved else ring for ring in item.rings]
+    elif isinstance(given := item.extra.get("area"), int | float) and given > 0:
+        computed["area"] = given * item.area_ratio
     computed["area"] = round(computed["area"], 2)
     if item.keypoints:
         triples = [item.keypoints[at : at + 3] for at in range(0, len(item.keypoints), 3)]

@@ -80,7 +80,7 @@ class LabelFormat(Struct):
     mirrored_keypoints: dict[Any, list[int]] = {}
     """For each category with keypoints, the order that a mirror gives them, where that is known."""
 
-    def unpack(self, item: Object) -> Object:
+    def unpack(self, item: Object, size: Size) -> Object:
         """Expand what was too large to keep expanded for the whole data set."""
         return item
 

@@ -36,6 +36,15 @@ def destinations(field: Array, points: Array) -> Array:
     return landed
 
 
+def reads_outside(field: Array) -> bool:
+    """Whether any new pixel finds its colour outside the picture. As no field folds, the outermost pixels tell."""
+    width, height = size_of(field)
+    across, down = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
+    xs = np.concatenate([field[[0, -1], :, 0] + across, field[:, [0, -1], 0] + across[[0, -1]]], axis=None)
+    ys = np.concatenate([field[[0, -1], :, 1] + down[[0, -1]], field[:, [0, -1], 1] + down], axis=None)
+    return bool(xs.min() < 0 or ys.min() < 0 or xs.max() > width or ys.max() > height)
+
+
 def _sample(field: Array, points: Array) -> Array:
     last = np.subtract(size_of(field), 1)
     at = (points - 0.5).clip(0, last)

@@ -1,18 +1,17 @@
-"""Moves labels with the pixels. This is the only code that does."""
+"""Moves objects and masks with the pixels."""
 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import shapely
 from msgspec.structs import replace
 
-from augcli.engine import geometry, resample
-from augcli.engine.fields import destinations
+from augcli.engine import bitmaps, cuts, fields, geometry, keypoints, regions, resample
 from augcli.engine.geometry import IDENTITY, Box, Matrix, Rect
-from augcli.engine.ops import Erase, Fill, Labels, Object, Part, Remap, Style, Warp
+from augcli.engine.holes import Holes
+from augcli.engine.ops import Bitmap, Erase, Fill, Labels, Part, Remap, Style, Warp
 from augcli.errors import ImageError
 from augcli.pixels import Array, Size
 
@@ -23,25 +22,66 @@ _MOST_TILES = 400
 def follow(labels: Labels, op: Warp | Remap | Erase, size: Size, style: Style) -> Labels:
     """The labels after an op that met a canvas of `size`."""
     if isinstance(op, Erase):
-        return _erase(labels, op.rects, style)
-    fill = op.fill if isinstance(op, Warp) and op.fill is not None else style.fill
-    mask_fill = fill if isinstance(fill, str) else style.mask_fill
+        return _erase(labels, op.rects, size, style)
+    if isinstance(op, Warp) and op.matrix == IDENTITY and op.size == size:
+        return labels
+    fill = style.fill_of(op)
+    if labels.masks:
+        labels = _move_masks(labels, op, size, fill if isinstance(fill, str) else style.mask_fill)
+    if not labels.objects:
+        return labels
     if isinstance(op, Remap):
-        masks = tuple(resample.remap_mask(mask, op.field, mask_fill) for mask in labels.masks)
         reach = float(abs(op.field).max())
         tiles = _tiles((-reach, -reach, size[0] + reach, size[1] + reach), size, fill)
-        return _gather(replace(labels, masks=masks), [_bend(labels, op.field, tile, size) for tile in tiles], size)
-    if op.matrix == IDENTITY and op.size == size:
-        return labels
-    masks = tuple(resample.warp_mask(mask, op, mask_fill) for mask in labels.masks)
-    mirrored = labels.mirrored != (geometry.determinant(op.matrix) < 0)
-    tiles = _tiles(geometry.source_bounds(op.matrix, op.size), size, fill) if labels.objects else []
-    copies = [_warp(labels, Warp(geometry.multiply(op.matrix, tile), op.size)) for tile in tiles]
-    return _gather(replace(labels, masks=masks, mirrored=mirrored), copies, op.size)
+        copies = [cuts.clip(_bend_objects(labels, op.field, tile), size) for tile in tiles]
+    else:
+        tiles = _tiles(geometry.source_bounds(op.matrix, op.size), size, fill)
+        warps = [Warp(geometry.multiply(op.matrix, tile), op.size) for tile in tiles]
+        copies = [cuts.clip(_warp_objects(labels, warp), op.size) for warp in warps]
+    return _with_objects_of(*copies)
+
+
+def paste(under: Labels, over: Labels, part: Part, size: Size) -> Labels:
+    """The objects and masks after a part, whose labels are `over`, is painted on a canvas of `size`."""
+    # A mask can't hold two ids in a pixel, so it stays as it is under a part that shows through.
+    if part.opacity == 1:
+        under = _paste_masks(under, over, part.rect)
+        if under.objects:
+            under = cuts.cover(under, part.rect, size)
+    under = replace(under, dropped=under.dropped + over.dropped)
+    if not over.objects:
+        return under
+    return _with_objects_of(under, _warp_objects(over, Warp(geometry.translation(*part.at), size)))
+
+
+def _move_masks(labels: Labels, op: Warp | Remap, size: Size, fill: Fill) -> Labels:
+    is_constant = not isinstance(fill, str)
+    if isinstance(op, Remap):
+        masks = tuple(resample.remap_mask(mask, op.field, fill) for mask in labels.masks)
+        is_filled = is_constant and fields.reads_outside(op.field)
+        return replace(labels, masks=masks, mask_filled=labels.mask_filled or is_filled)
+    masks = tuple(resample.warp_mask(mask, op, fill) for mask in labels.masks)
+    is_filled = is_constant and op.reads_outside(size)
+    mirrored = labels.mirrored != geometry.mirrors(op.matrix)
+    return replace(labels, masks=masks, mask_filled=labels.mask_filled or is_filled, mirrored=mirrored)
+
+
+def _paste_masks(under: Labels, over: Labels, rect: Rect) -> Labels:
+    if _mask_kinds(under) != _mask_kinds(over):
+        raise ImageError("its mask and its mixing partner's are of different kinds; save all masks the same way")
+    left, top, right, bottom = rect
+    masks = tuple(mask.copy() for mask in under.masks)
+    for mask, painted in zip(masks, over.masks, strict=True):
+        mask[top:bottom, left:right] = painted
+    return replace(under, masks=masks, mask_filled=under.mask_filled or over.mask_filled)
+
+
+def _mask_kinds(labels: Labels) -> list[tuple[object, ...]]:
+    return [(mask.dtype, mask.shape[2:]) for mask in labels.masks]
 
 
 def _tiles(read: Box, size: Size, fill: Fill) -> list[Matrix]:
-    """The picture itself, then each repeat of it that the fill shows. Their objects are labelled too."""
+    """The move to the picture itself, then to each repeat of it that the fill shows within `read`."""
     if fill not in ("reflect", "wrap"):
         return [IDENTITY]
     if (read[2] - read[0]) * (read[3] - read[1]) > _MOST_TILES * size[0] * size[1]:
@@ -56,6 +96,14 @@ def _tiles(read: Box, size: Size, fill: Fill) -> list[Matrix]:
     return [IDENTITY, *(tile for tile in tiles if tile != IDENTITY)]
 
 
+def _with_objects_of(labels: Labels, *others: Labels) -> Labels:
+    if not others:
+        return labels
+    everyone = labels, *others
+    objects = [item for each in everyone for item in each.objects]
+    return replace(labels, objects=objects, regions=np.concatenate([each.regions for each in everyone]))
+
+
 def _project(matrix: Matrix, points: Array) -> Array:
     square = np.array(matrix, float).reshape(3, 3)
     mapped: Array = points @ square[:2, :2].T + square[:2, 2]
@@ -66,127 +114,67 @@ def _project(matrix: Matrix, points: Array) -> Array:
     return projected
 
 
-def _warp(labels: Labels, warp: Warp) -> Labels:
-    mirrors = geometry.determinant(warp.matrix) < 0
-    return _move(labels, partial(_project, warp.matrix), lambda bitmap: resample.warp_mask(bitmap, warp, 0), mirrors)
+def _warp_objects(labels: Labels, warp: Warp) -> Labels:
+    move_points = partial(_project, warp.matrix)
+    move_shapes = partial(shapely.transform, transformation=move_points)
+    move_bitmap = partial(bitmaps.warp, op=warp)
+    return _move_objects(labels, move_points, move_shapes, move_bitmap, geometry.mirrors(warp.matrix))
 
 
-def _bend(labels: Labels, field: Array, tile: Matrix, size: Size) -> Labels:
-    def move_bitmap(bitmap: Array) -> Array:
-        signs, start = np.array([(tile[0], tile[4]), (tile[2], tile[5])], np.float32)
-        here = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) + 0.5 for side in size)))
-        return resample.remap_mask(bitmap, (here + field - start) * signs - here, 0)
+def _bend_objects(labels: Labels, field: Array, tile: Matrix) -> Labels:
+    def move_points(points: Array) -> Array:
+        return fields.destinations(field, _project(tile, points))
 
-    dense = replace(labels, regions=shapely.segmentize(labels.regions, _EDGE_STEP))
-    mirrors = geometry.determinant(tile) < 0
-    return _move(dense, lambda points: destinations(field, _project(tile, points)), move_bitmap, mirrors)
+    def move_shapes(shapes: Array) -> Array:
+        # Unless it is mended first, a polygon that crosses itself loses a lobe when points are added to its edges.
+        moved: Array = shapely.transform(shapely.segmentize(regions.mended(shapes), _EDGE_STEP), move_points)
+        return moved
+
+    move_bitmap = partial(bitmaps.bend, field=field, tile=tile)
+    return _move_objects(labels, move_points, move_shapes, move_bitmap, geometry.mirrors(tile))
 
 
-def _move(
-    labels: Labels, move_points: Callable[[Array], Array], move_bitmap: Callable[[Array], Array], mirrors: bool
+def _move_objects(
+    labels: Labels,
+    move_points: Callable[[Array], Array],
+    move_shapes: Callable[[Array], Array],
+    move_bitmap: Callable[[Bitmap], Bitmap],
+    mirrors: bool,
 ) -> Labels:
     objects = [replace(item, moved=True, mirrored=item.mirrored != mirrors) for item in labels.objects]
+    moved_holes: dict[Holes, Holes] = {}
     for item in objects:
         if item.corners:
             item.corners = move_points(np.reshape(item.corners, (-1, 2))).ravel().tolist()
         if item.keypoints:
-            points = np.array(item.keypoints, float).reshape(-1, 3)
-            points[:, :2] = move_points(points[:, :2])
-            item.keypoints = points.ravel().tolist()
+            item.keypoints = keypoints.moved(item.keypoints, move_points)
         if item.bitmap is not None:
             item.bitmap = move_bitmap(item.bitmap)
         if item.holes is not None:
-            item.holes = shapely.transform(item.holes, move_points)
-    return Labels(objects, shapely.transform(labels.regions, move_points))
+            if item.holes not in moved_holes:
+                moved_holes[item.holes] = item.holes.moved(move_shapes)
+            item.holes = moved_holes[item.holes]
+    return replace(labels, objects=objects, regions=move_shapes(labels.regions))
 
 
-def _gather(labels: Labels, copies: list[Labels], size: Size) -> Labels:
+def _erase(labels: Labels, rects: list[Rect], size: Size, style: Style) -> Labels:
+    """Masks get the fill. Objects keep their outlines under a hole, as under anything that hides them."""
+    rects = [rect for rect in rects if geometry.has_pixels(rect, size)]
+    if not rects:
+        return labels
+    if labels.masks:
+        masks = tuple(resample.erase(mask, rects, resample.mask_paint(mask, style.mask_fill)) for mask in labels.masks)
+        labels = replace(labels, masks=masks, mask_filled=True)
     if not labels.objects:
         return labels
-    own, *repeats = (clip(copy, size) for copy in copies)
-    if repeats:
-        own.objects += [item for copy in repeats for item in copy.objects]
-        own.regions = np.concatenate([own.regions, *(copy.regions for copy in repeats)])
-    return replace(labels, objects=own.objects, regions=own.regions, dropped=labels.dropped + own.dropped)
-
-
-def clip(labels: Labels, size: Size) -> Labels:
-    """Cut objects, which the caller must own, down to the canvas."""
-    width, height = size
-    for item in labels.objects:
-        if item.keypoints:
-            points = np.array(item.keypoints, float).reshape(-1, 3)
-            points[((points[:, :2] < -0.01) | (points[:, :2] > (width + 0.01, height + 0.01))).any(axis=1)] = 0
-            item.keypoints = points.ravel().tolist()
-    bounds = shapely.bounds(labels.regions).tolist()
-    crossing = [index for index, box in enumerate(bounds) if not geometry.is_inside(box, size)]
-    if not crossing:
-        return labels
-    canvas = shapely.box(0, 0, width, height)
-    return _cut(labels, crossing, lambda regions: shapely.intersection(valid(regions), canvas))
-
-
-def valid(regions: Any) -> Any:
-    """Drawn polygons often cross or touch themselves, which set operations refuse."""
-    return shapely.make_valid(regions, method="structure", keep_collapsed=False)
-
-
-def _cut(labels: Labels, indexes: list[int], cut: Callable[[Array], Array]) -> Labels:
-    regions = labels.regions.copy()
-    before = shapely.area(regions[indexes]).tolist()
-    regions[indexes] = pieces = cut(regions[indexes])
-    for index, whole, left in zip(indexes, before, shapely.area(pieces).tolist(), strict=True):
-        item = labels.objects[index]
-        item.visible *= left / max(whole, left) if left > 1e-9 else 0
-        item.moved = True
-    kept = [index for index, item in enumerate(labels.objects) if item.visible]
-    dropped = labels.dropped + len(labels.objects) - len(kept)
-    return replace(labels, objects=[labels.objects[index] for index in kept], regions=regions[kept], dropped=dropped)
-
-
-def _erase(labels: Labels, rects: list[Rect], style: Style) -> Labels:
-    """Objects keep their outlines under a hole, as under anything that hides them."""
-    masks = tuple(resample.erase(mask, rects, resample.mask_paint(mask, style.mask_fill)) for mask in labels.masks)
-    if not labels.objects or not rects:
-        return replace(labels, masks=masks)
-    holes = shapely.union_all(shapely.box(*np.transpose(rects)))
+    holes = Holes.of_rects(rects)
+    joined = {old: old.joined(holes) for old in {item.holes for item in labels.objects} if old is not None}
     objects = [replace(item) for item in labels.objects]
-    for item, touched in zip(objects, shapely.intersects(labels.regions, holes), strict=True):
-        if touched:
-            item.holes = holes if item.holes is None else shapely.union(valid(item.holes), holes)
-        _cover_keypoints(item, holes, hidden=True)
-    return replace(labels, objects=objects, masks=masks)
-
-
-def _cover_keypoints(item: Object, cover: object, hidden: bool) -> None:
-    if item.keypoints:
-        points = np.array(item.keypoints, float).reshape(-1, 3)
-        under = shapely.contains_xy(cover, points[:, 0], points[:, 1])
-        if hidden:
-            points[under, 2] = np.minimum(points[under, 2], 1)
-        else:
-            points[under] = 0
-        item.keypoints = points.ravel().tolist()
-
-
-def paste(under: Labels, over: Labels, part: Part, size: Size) -> Labels:
-    """The objects and masks after a part, whose labels are `over`, is painted on a canvas of `size`."""
-    (left, top), (width, height) = part.at, part.warp.size
-    rect = left, top, left + width, top + height
-    if [(mask.dtype, mask.shape[2:]) for mask in under.masks] != [(m.dtype, m.shape[2:]) for m in over.masks]:
-        raise ImageError("its mask and its mixing partner's are of different kinds; save all masks the same way")
-    masks = tuple(mask.copy() for mask in under.masks)
-    for mask, painted in zip(masks, over.masks, strict=True):
-        mask[top : top + height, left : left + width] = painted
-    if part.opacity == 1 and under.objects:
-        window = shapely.box(*rect)
-        under = replace(under, objects=[replace(item) for item in under.objects])
-        for item in under.objects:
-            _cover_keypoints(item, window, hidden=False)
-            if item.bitmap is not None:
-                item.bitmap = resample.erase(item.bitmap, [rect], (0,))
-        covered = np.flatnonzero(shapely.intersects(under.regions, window)).tolist()
-        under = _cut(under, covered, lambda regions: shapely.difference(valid(regions), window))
-    placed = _warp(over, Warp(geometry.translation(left, top), size))
-    regions = np.concatenate([under.regions, placed.regions])
-    return replace(under, objects=under.objects + placed.objects, regions=regions, masks=masks)
+    for item, is_touched in zip(objects, shapely.intersects(holes.shape, labels.regions), strict=True):
+        if item.holes is not None:
+            item.holes = joined[item.holes]
+        elif is_touched:
+            item.holes = holes
+        if item.keypoints:
+            item.keypoints = keypoints.hidden_under(item.keypoints, holes.shape, size)
+    return replace(labels, objects=objects)

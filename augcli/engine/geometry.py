@@ -34,6 +34,10 @@ def determinant(matrix: Matrix) -> float:
     return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
 
 
+def mirrors(matrix: Matrix) -> bool:
+    return determinant(matrix) < 0
+
+
 def invert(matrix: Matrix) -> Matrix:
     a, b, c, d, e, f, g, h, i = matrix
     k = 1 / determinant(matrix)
@@ -106,6 +110,12 @@ def source_bounds(matrix: Matrix, size: Size) -> Box:
 def is_inside(box: Box, size: Size) -> bool:
     left, top, right, bottom = box
     return left > -EPSILON and top > -EPSILON and right < size[0] + EPSILON and bottom < size[1] + EPSILON
+
+
+def has_pixels(rect: Rect, size: Size) -> bool:
+    """Whether a rectangle covers any pixel of a canvas."""
+    left, top, right, bottom = rect
+    return max(left, 0) < min(right, size[0]) and max(top, 0) < min(bottom, size[1])
 
 
 def is_exact(matrix: Matrix) -> bool:

@@ -9,33 +9,42 @@ import numpy as np
 import shapely
 from msgspec.structs import replace
 
-from augcli.engine import geometry
-from augcli.engine.follow import clip, valid
+from augcli.engine import bitmaps, geometry, regions
+from augcli.engine.cuts import clip
 from augcli.engine.geometry import Box
 from augcli.engine.ops import Labels, Object
+from augcli.engine.rings import bridge
 from augcli.pixels import Array, Size
 
+__all__ = ["boxes_of", "bridge", "covered_area", "settle", "shape_objects", "trim_to_canvas"]
+
 _ROUNDING = 0.51  # Pixels by which a label may overshoot the edge without being worth a mention.
+_THINNEST = 0.05  # Pixels. A box that is any thinner would be written with no width.
+_NOISE = 1e-6  # The error that arithmetic may leave in a length or a ratio.
 _CIRCLE = np.array([(math.cos(k * math.pi / 16), math.sin(k * math.pi / 16)) for k in range(32)])
 
 
 def shape_objects(objects: Sequence[Object], size: Size, ellipses: bool) -> Labels:
-    regions = shapely.box(*np.array([item.box for item in objects], float).reshape(-1, 4).T)
+    """Copies of the objects, each with the most exact region that its label gives."""
+    shapes = shapely.box(*np.array([item.box for item in objects], float).reshape(-1, 4).T)
     for index, item in enumerate(objects):
-        if item.rings or item.corners:
-            rings = [np.reshape(ring, (-1, 2)) for ring in item.rings or [item.corners or []]]
-            regions[index] = shapely.multipolygons([shapely.polygons(ring) for ring in rings])
+        if item.rings:
+            shapes[index] = regions.of_rings(item.rings)
+        elif item.corners:
+            shapes[index] = regions.of_rings([item.corners])
         elif item.bitmap is not None:
-            regions[index] = _outline(item.bitmap)
+            shapes[index] = regions.of_bitmap(item.bitmap)
         elif ellipses:
             left, top, right, bottom = np.clip(item.box, 0, size * 2)
             radii = (right - left) / 2, (bottom - top) / 2
-            regions[index] = shapely.polygons((_CIRCLE + 1) * radii + (left, top))
-    return Labels([replace(item) for item in objects], regions)
+            shapes[index] = shapely.polygons((_CIRCLE + 1) * radii + (left, top))
+    areas = shapely.area(_measurable(objects, shapes)).tolist()
+    rows = zip(objects, shapes, areas, strict=True)
+    return Labels([replace(item, source_region=shape, source_area=area) for item, shape, area in rows], shapes)
 
 
 def trim_to_canvas(labels: Labels, size: Size) -> tuple[Labels, int]:
-    """Clip labels as they were read, and count those that stuck out. What was never seen was not cut off."""
+    """Clip labels as they were read, and count those that stuck out. What is left of each counts as all of it."""
     flat = shapely.area(shapely.convex_hull(labels.regions)) <= 0
     if flat.any():
         objects = [item for item, is_flat in zip(labels.objects, flat, strict=True) if not is_flat]
@@ -43,79 +52,128 @@ def trim_to_canvas(labels: Labels, size: Size) -> tuple[Labels, int]:
     bounds = shapely.bounds(labels.regions)
     outside = (bounds[:, :2] < -_ROUNDING) | (bounds[:, 2:] > np.add(size, _ROUNDING))
     trimmed = clip(labels, size)
-    for item in trimmed.objects:
-        item.visible = 1.0
+    for item, region in zip(trimmed.objects, trimmed.regions, strict=True):
+        item.visible, item.source_region = 1.0, region
     return trimmed, int(outside.any(axis=1).sum())
 
 
-def _outline(bitmap: Array) -> Any:
-    """A bitmap's exact outline, as the union of its runs of pixels."""
-    rows, columns = np.nonzero(np.diff(bitmap.astype(bool), axis=1, prepend=False, append=False))
-    return shapely.union_all(shapely.box(columns[::2], rows[::2], columns[1::2], rows[::2] + 1)).simplify(0)
-
-
-def settle(labels: Labels, size: Size, min_visible: float) -> tuple[list[Object], int]:
+def settle(labels: Labels, size: Size, min_visible: float, min_size: float) -> tuple[list[Object], int]:
     """The objects to write, with boxes and polygons brought up to date, and how many were dropped."""
+    if not labels.objects:
+        return [], labels.dropped
+    shapes = _measurable(labels.objects, labels.regions)
+    areas, boxes = shapely.area(shapes).tolist(), shapely.bounds(labels.regions).tolist()
+    half_picture = size[0] * size[1] / 2 - _NOISE
     kept = []
-    for item, region, box in zip(labels.objects, labels.regions, shapely.bounds(labels.regions).tolist(), strict=True):
-        if item.holes is not None:
-            whole = valid(region)
-            seen = shapely.difference(whole, valid(item.holes)).area / max(whole.area, 1e-9)
-            item = replace(item, visible=item.visible * seen)
-        if item.visible < min_visible or not item.visible:
+    for index, (item, area) in enumerate(zip(labels.objects, areas, strict=True)):
+        unhidden = 1.0 if item.holes is None else _unhidden_share(item, shapes[index], area)
+        visible = item.visible * unhidden
+        if not visible or (visible < min_visible and area * unhidden < half_picture):
             continue
+        result = replace(item, visible=visible, holes=None, source_region=None)
         if item.moved:
-            item = _read_off(item, region, (box[0], box[1], box[2], box[3]), size)
-            if min(item.box[2] - item.box[0], item.box[3] - item.box[1]) < 0.05:
+            result.area_ratio = area / item.source_area if item.source_area else 1.0
+            _read_off(result, labels.regions[index], tuple(boxes[index]), size)
+            if _is_too_small(result, item, shapes[index], min_size):
                 continue
-        kept.append(item)
+        kept.append(result)
     return kept, labels.dropped + len(labels.objects) - len(kept)
 
 
-def _read_off(item: Object, region: Any, box: Box, size: Size) -> Object:
+def covered_area(item: Object) -> float:
+    """The area of an object's bitmap, polygons, oriented box or box. What polygons overlap counts once."""
     if item.bitmap is not None:
-        left, top, width, height = cv2.boundingRect(item.bitmap)
-        return replace(item, box=(left, top, left + width, top + height))
-    if item.corners:
-        return replace(item, box=box, corners=_fit_corners(item.corners, region, size))
+        return int(np.count_nonzero(item.bitmap.pixels))
     if item.rings:
-        pieces = [piece for piece in shapely.get_parts(region) if piece.geom_type == "Polygon" and not piece.is_empty]
-        return replace(item, box=box, rings=tuple(_one_ring(piece) for piece in pieces))
-    return replace(item, box=box)
+        return _area_of(regions.of_rings(item.rings))
+    if item.corners:
+        return _area_of(regions.of_rings([item.corners]))
+    left, top, right, bottom = item.box
+    return (right - left) * (bottom - top)
+
+
+def boxes_of(labels: Labels) -> list[Box]:
+    """The objects' boxes; or, where there are none, a box around all that is not 0 in each mask."""
+    if labels.objects:
+        return [tuple(box) for box in shapely.bounds(labels.regions).tolist()]
+    rects = (cv2.boundingRect(np.atleast_3d(mask)[..., :3].any(axis=2).view(np.uint8)) for mask in labels.masks)
+    return [(left, top, left + width, top + height) for left, top, width, height in rects if width]
+
+
+def _measurable(objects: Sequence[Object], shapes: Array) -> Array:
+    """The regions, mended where need be. Plain boxes can't cross themselves, and are spared the check."""
+    if any(item.rings or item.corners or item.holes for item in objects):
+        return regions.mended(shapes)
+    return shapes
+
+
+def _area_of(region: Any) -> float:
+    return float(regions.mended(np.array([region]))[0].area)
+
+
+def _unhidden_share(item: Object, region: Any, area: float) -> float:
+    share: float = (area - item.holes.area_within(region)) / max(area, 1e-9)
+    return share if share > 1e-9 else 0
+
+
+def _is_too_small(result: Object, item: Object, region: Any, min_size: float) -> bool:
+    """Whether the steps left an object too small. `result` is `item` as it would be written."""
+    left, top, right, bottom = result.box
+    side = min(right - left, bottom - top)
+    if side < _THINNEST:
+        return True
+    if result.corners:
+        side = _narrowest(np.reshape(result.corners, (-1, 2)))
+    if side >= min_size - _NOISE:
+        return False
+    source_side = _source_side(item)
+    if source_side >= min_size - _NOISE or item.visible < 1 - _NOISE:
+        return True
+    # It was this small in the source, and is uncut. It stays unless it was scaled down, or squeezed along one axis.
+    source = item.source_region
+    is_squeezed = side < source_side - _NOISE and region.length > source.length * (1 + _NOISE)
+    return bool(is_squeezed or region.area < _area_of(source) * (1 - _NOISE))
+
+
+def _source_side(item: Object) -> float:
+    """The shorter side that an object had before the first step."""
+    if item.corners:
+        return _narrowest(shapely.get_coordinates(item.source_region.convex_hull))
+    left, top, right, bottom = item.source_region.bounds
+    return float(min(right - left, bottom - top))
+
+
+def _narrowest(corners: Array) -> float:
+    """The least width of a convex polygon, across any of its edges. For a rectangle it is the shorter side."""
+    edges = np.roll(corners, -1, axis=0) - corners
+    lengths = np.hypot(*edges.T)
+    normals = edges[lengths > _NOISE, ::-1] * (1, -1) / lengths[lengths > _NOISE, None]
+    return float(np.ptp(corners @ normals.T, axis=0).min()) if len(normals) else 0.0
+
+
+def _read_off(item: Object, region: Any, box: Box, size: Size) -> None:
+    item.box = box
+    if item.bitmap is not None:
+        item.box = bitmaps.box_of(item.bitmap)
+    elif item.corners:
+        item.corners = _fit_corners(item.corners, region, size)
+    elif item.rings:
+        item.rings = tuple(_one_ring(polygon) for polygon in regions.polygons_in(region))
 
 
 def _one_ring(polygon: Any) -> list[float]:
     return bridge([shapely.get_coordinates(ring)[:-1].ravel().tolist() for ring in shapely.get_rings(polygon)])
 
 
-def bridge(rings: Sequence[list[float]]) -> list[float]:
-    """Join rings into one by going out and back along the shortest line, which encloses no area."""
-    joined = np.reshape(rings[0], (-1, 2))
-    for ring in (np.reshape(ring, (-1, 2)) for ring in rings[1:]):
-        gaps = ((joined[:, None] - ring[None]) ** 2).sum(axis=2)
-        here, there = divmod(int(gaps.argmin()), len(ring))
-        joined = np.concatenate([joined[: here + 1], ring[there:], ring[: there + 1], joined[here:]])
-    flat: list[float] = joined.ravel().tolist()
-    return flat
-
-
 def _fit_corners(corners: list[float], region: Any, size: Size) -> list[float]:
     """Four corners around what is left of an oriented box, keeping its direction and staying on the canvas."""
     points = np.reshape(corners, (4, 2))
     sides = np.array([points[1] - points[0], points[3] - points[0]])
-    is_whole = geometry.is_inside((*points.min(axis=0), *points.max(axis=0)), size) and (
-        region.area >= 0.99 * shapely.polygons(points).area
-    )
+    is_on_canvas = geometry.is_inside((*points.min(axis=0), *points.max(axis=0)), size)
+    is_whole = is_on_canvas and region.area >= 0.99 * shapely.polygons(points).area
     if not is_whole and abs(np.linalg.det(sides)) > 1e-9:
         along = (shapely.get_coordinates(region) - points[0]) @ np.linalg.inv(sides)
         (u0, v0), (u1, v1) = along.min(axis=0), along.max(axis=0)
         points = np.array([(u0, v0), (u1, v0), (u1, v1), (u0, v1)]) @ sides + points[0]
     fitted: list[float] = points.clip(0, size).ravel().tolist()
     return fitted
-
-
-def boxes_of(labels: Labels) -> list[Box]:
-    if labels.objects:
-        return [tuple(box) for box in shapely.bounds(labels.regions).tolist()]
-    rects = (cv2.boundingRect(np.atleast_3d(mask)[..., :3].any(axis=2).view(np.uint8)) for mask in labels.masks)
-    return [(left, top, left + width, top + height) for left, top, width, height in rects if width]

@@ -5,12 +5,14 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from augcli.engine.geometry import Box, Matrix, Rect, is_inside, multiply, source_bounds
+from augcli.engine.geometry import Box, Matrix, Rect, is_inside, multiply, source_bounds, translation
 from augcli.pixels import Array, Size, size_of
 
 Color: TypeAlias = float | tuple[float, ...]
 Fill: TypeAlias = Literal["reflect", "nearest", "wrap"] | Color
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
+Weights: TypeAlias = dict[Any, float]
+"""A weight for each class, under any hashable key."""
 
 
 class Style(Struct, frozen=True):
@@ -19,6 +21,18 @@ class Style(Struct, frozen=True):
     fill: Fill = "reflect"
     interpolation: Interpolation = "linear"
     mask_fill: Color = 0
+
+    def fill_of(self, op: "Op") -> Fill:
+        """What shows where the op reads outside the picture."""
+        return op.fill if isinstance(op, Warp) and op.fill is not None else self.fill
+
+
+class Bitmap(Struct, frozen=True):
+    """The pixels of one object: a patch of 0 and 1, in 8 bits, with its corner's place on the canvas."""
+
+    pixels: Array
+    left: int
+    top: int
 
 
 class Object(Struct):
@@ -32,15 +46,30 @@ class Object(Struct):
     """An oriented box, as four points."""
     keypoints: list[float] | None = None
     """x, y and visibility, which is 0 for absent, 1 for hidden and 2 for seen."""
-    bitmap: Array | None = None
+    bitmap: Bitmap | None = None
     extra: Any = None
     """Whatever else its layout stores, passed through."""
     visible: float = 1.0
     """The share of it that no window has cut off."""
     holes: Any = None
-    """Where cutout hides it, as a Shapely geometry."""
+    """The `Holes` that hide some of it, if any."""
     mirrored: bool = False
     moved: bool = False
+    area_ratio: float = 1.0
+    """Its area after the steps, over its area as it was read. `settle` sets it."""
+    source_area: float = 0.0
+    """Its area as it was read."""
+    source_region: Any = None
+    """Its shape on the source's canvas, before the first step."""
+
+
+class Stage(Struct, frozen=True):
+    """An op that bears on class weights, with the canvas, the weights and the fill that it met."""
+
+    op: "Mix | Warp | Remap | Erase"
+    size: Size
+    weights: Weights
+    fill: Fill = 0
 
 
 class Labels(Struct):
@@ -49,9 +78,15 @@ class Labels(Struct):
     objects: list[Object]
     regions: Any = ()
     masks: tuple[Array, ...] = ()
-    weights: dict[str, float] = {}
+    weights: Weights = {}
+    """Set them before the first op, and read them with `class_weights`, which allows for the ops after a mix."""
     dropped: int = 0
     mirrored: bool = False
+    """Whether the masks have been mirrored an odd number of times."""
+    mask_filled: bool = False
+    """Whether an op has painted `Style.mask_fill` into the masks, as a constant fill or as a hole."""
+    stages: tuple[Stage, ...] = ()
+    """The first mix, and each op since that moved, hid or mixed pixels."""
 
 
 class Warp(Struct, frozen=True):
@@ -69,6 +104,11 @@ class Warp(Struct, frozen=True):
 
     def stays_inside(self, source: Size) -> bool:
         return is_inside(source_bounds(self.matrix, self.size), source)
+
+    def reads_outside(self, source: Size) -> bool:
+        """Whether the centre of any new pixel lies outside the old canvas, so that a mask gets the fill there."""
+        between_centers = self.size[0] - 1, self.size[1] - 1
+        return not is_inside(source_bounds(multiply(translation(-0.5, -0.5), self.matrix), between_centers), source)
 
 
 class Picture(Struct):
@@ -133,6 +173,11 @@ class Part(Struct, frozen=True):
     warp: Warp
     at: tuple[int, int] = (0, 0)
     opacity: float = 1.0
+
+    @property
+    def rect(self) -> Rect:
+        (left, top), (width, height) = self.at, self.warp.size
+        return left, top, left + width, top + height
 
 
 class Mix(Struct, frozen=True):

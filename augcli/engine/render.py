@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 from msgspec.structs import replace
 
-from augcli.engine import resample
+from augcli.engine import resample, weights
 from augcli.engine.color import on_color, paint_for, premultiplied, tone
 from augcli.engine.fuse import fuse
 from augcli.engine.ops import Erase, Filter, Labels, Mix, Op, Picture, Remap, Style, Warp
@@ -42,7 +42,7 @@ def _change_pixels(picture: Picture, op: Op, style: Style) -> Array:
     if isinstance(op, Warp):
         check_size(*op.size, subject="a step would make the image")
         warp = picture.enlarge.then(op) if picture.enlarge else op
-        return resample.warp_image(image, warp, style.fill if op.fill is None else op.fill, style.interpolation)
+        return resample.warp_image(image, warp, style.fill_of(op), style.interpolation)
     if isinstance(op, Filter):
         return (premultiplied if op.blends else on_color)(partial(_checked, op), image)
     if isinstance(op, Remap):
@@ -64,7 +64,11 @@ def _checked(op: Filter, image: Array) -> Array:
 
 
 def _follow(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
-    if not isinstance(op, Warp | Remap | Erase) or not (labels.objects or labels.masks):
+    if not isinstance(op, (Warp, Remap, Erase)):
+        return labels
+    if labels.stages:
+        labels = weights.after_move(labels, op, size, style)
+    if not _has_places(labels):
         return labels
     from augcli.engine.follow import follow  # Shapely is loaded only for labelled data.
 
@@ -76,8 +80,8 @@ def _mix(picture: Picture, op: Mix, style: Style) -> Picture:
     for part in op.parts:
         painted = _change_pixels(part.picture, part.warp, style)
         painted = to_channels(to_depth(painted, canvas.dtype), channels_of(canvas))
-        (left, top), (width, height) = part.at, part.warp.size
-        window = canvas[top : top + height, left : left + width]
+        left, top, right, bottom = part.rect
+        window = canvas[top:bottom, left:right]
         window[:] = painted if part.opacity == 1 else _blend(window, painted, part.opacity)
     return Picture(canvas, picture.labels and _mix_labels(picture.labels, size_of(canvas), op, style))
 
@@ -91,14 +95,17 @@ def _blend(under: Array, over: Array, opacity: float) -> Array:
 
 
 def _mix_labels(labels: Labels, size: Size, op: Mix, style: Style) -> Labels:
-    from augcli.engine.follow import paste
-
-    shares = [part.opacity * part.warp.size[0] * part.warp.size[1] / (size[0] * size[1]) for part in op.parts]
-    weights = {name: weight * (1 - sum(shares)) for name, weight in labels.weights.items()}
-    for part, share in zip(op.parts, shares, strict=True):
+    for part in op.parts:
         other = part.picture.labels
         assert other is not None
-        labels = paste(labels, _follow(other, part.warp, part.picture.size, style), part, size)
-        for name, weight in other.weights.items():
-            weights[name] = weights.get(name, 0) + weight * share
-    return replace(labels, weights=weights)
+        if _has_places(labels) or _has_places(other):
+            from augcli.engine.follow import paste
+
+            labels = paste(labels, _follow(other, part.warp, part.picture.size, style), part, size)
+        elif other.dropped:
+            labels = replace(labels, dropped=labels.dropped + other.dropped)
+    return weights.after_mix(labels, op, size)
+
+
+def _has_places(labels: Labels) -> bool:
+    return bool(labels.objects or labels.masks)

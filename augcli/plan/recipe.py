@@ -9,7 +9,7 @@ from augcli.datasets import Dataset, Sample
 from augcli.spec.canonical import as_data
 from augcli.store import Store
 from augcli.transforms import BUILT_IN
-from augcli.transforms.base import active, name_of
+from augcli.transforms.base import active, revisions_of, step_name
 from augcli.workers.augmenter import Augmenter
 from augcli.workers.dispatch import Workers
 from augcli.workers.inspection import hash_sources
@@ -35,7 +35,7 @@ def steps_key(augmenter: Augmenter, is_copy: bool) -> dict[str, Any]:
     steps = spec.preprocess + augmenter.steps(is_copy)
     key: dict[str, Any] = {"engine": ENGINE_REVISION, "labels": as_data(spec.labels, defaults=False)}
     if steps:
-        uses_plugins = any(name_of(type(step)) not in BUILT_IN for step in active(steps))
+        uses_plugins = any(step_name(type(step)) not in BUILT_IN for step in active(steps))
         key |= {
             "steps": as_data((spec.preprocess, augmenter.steps(is_copy)), defaults=False),
             "seed": spec.seed,
@@ -43,6 +43,8 @@ def steps_key(augmenter: Augmenter, is_copy: bool) -> dict[str, Any]:
             "mirroring": repr((augmenter.mirroring.orders, augmenter.mirroring.classes)),
             "plugins": sorted(plugin.sha256 for plugin in spec.plugins if uses_plugins),
         }
+    if revisions := revisions_of(steps):
+        key["revisions"] = revisions
     return key
 
 

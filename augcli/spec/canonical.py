@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from augcli.transforms.base import Transform, name_of
+from augcli.transforms.base import Transform, step_name
 
 
 def as_data(value: Any, defaults: bool = True) -> Any:
@@ -18,7 +18,7 @@ def as_data(value: Any, defaults: bool = True) -> Any:
             for field in msgspec.structs.fields(value)
             if defaults or getattr(value, field.name) != field.default
         }
-        return {name_of(type(value)): data} if isinstance(value, Transform) else data
+        return {step_name(type(value)): data} if isinstance(value, Transform) else data
     if isinstance(value, tuple | list):
         return [as_data(item, defaults) for item in value]
     if isinstance(value, float) and value.is_integer():

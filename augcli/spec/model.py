@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from augcli.limits import MAX_COPIES, MAX_OUTPUTS
+from augcli.limits import MAX_COPIES, MAX_OUTPUTS, MAX_SIDE
 from augcli.spec.plugins import Plugin
 from augcli.transforms.base import Steps, active
 from augcli.transforms.params import Paint, Unit, doc
@@ -36,7 +36,12 @@ class CsvOptions(_Section, frozen=True, kw_only=True):
 
 
 class LabelOptions(_Section, frozen=True, kw_only=True):
-    min_visible: Annotated[Unit, doc("An object of which less than this share is left is dropped.")] = 0.1
+    min_visible: Annotated[
+        Unit, doc("An object with less than this share left is dropped, unless it fills half the picture.")
+    ] = 0.1
+    min_size: Annotated[
+        float, Meta(ge=0, le=MAX_SIDE), doc("An object that a step leaves under this many pixels on a side is dropped.")
+    ] = 2
     mask_fill: Annotated[
         MaskValue | Annotated[tuple[MaskValue, ...], Triple], doc("What masks get under a constant fill or a hole.")
     ] = 0

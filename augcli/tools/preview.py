@@ -17,7 +17,7 @@ from augcli.runner import Failure, Input, open_input
 from augcli.spec import Spec
 from augcli.spec.describe import range_fields
 from augcli.tools.sheet import Tile, sheet, tile
-from augcli.transforms.base import Transform, name_of
+from augcli.transforms.base import Transform, step_name
 from augcli.transforms.draws import source_seed
 from augcli.transforms.params import possible
 from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
@@ -109,7 +109,7 @@ class Preview:
     def step_row(self, sample: Sample, step: Transform, after_preprocess: bool) -> list[Tile]:
         """The source, the step at each end of its ranges, and random draws."""
         changes: dict[str, Any] = {} if after_preprocess else {"preprocess": ()}
-        ends, name = ends_of(step), name_of(type(step))
+        ends, name = ends_of(step), step_name(type(step))
         row = [self._tile(self._variants(sample, [0], transforms=(), **changes)[0], f"before {name}")]
         varying = [field for field in range_fields(type(step)) if len(possible(getattr(step, field))) > 1]
         for copy, fixed in enumerate([*ends, *[msgspec.structs.replace(step, p=1)] * (3 - len(ends))]):

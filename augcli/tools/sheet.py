@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from augcli.engine import bitmaps
 from augcli.engine.ops import Object
 from augcli.engine.resample import warp_image, warp_mask
 from augcli.pixels import Array, size_of, to_channels, to_depth
@@ -50,8 +51,10 @@ def tile(
     factor = side / max(size_of(pixels))
     fit = scaled(size_of(pixels), times(size_of(pixels), factor))
     shown = warp_image(to_depth(to_channels(pixels, 3), np.uint8), fit, 0, "nearest" if factor > 2 else "linear")
-    for mask in [*masks[:1], *(item.bitmap for item in objects if item.bitmap is not None)]:
+    for mask in masks[:1]:
         shown = _tinted(shown, warp_mask(mask, fit, 0))
+    for bitmap in (item.bitmap for item in objects if item.bitmap is not None):
+        shown = _tinted(shown, bitmaps.on_canvas(bitmaps.warp(bitmap, fit), fit.size))
     image = Image.fromarray(np.ascontiguousarray(shown))
     pen, font = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(10)
     for item in objects:

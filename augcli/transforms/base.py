@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 from msgspec import Struct
 
 from augcli.engine.geometry import Box, Matrix, centered
-from augcli.engine.ops import Labels, Op, Picture, Style, Warp
+from augcli.engine.ops import Fill, Labels, Op, Picture, Style, Warp
 from augcli.engine.render import labels_after
 from augcli.limits import check_size
 from augcli.pixels import Size
@@ -70,27 +70,51 @@ class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     example: ClassVar[str] = "{}"
     """Parameters that show the step well, for the help and the gallery."""
+    revision: ClassVar[int] = 1
+    """Raise it when the same parameters and seed give another output, so that this step's outputs become stale."""
     partners: ClassVar[int] = 0
+    """How many other pictures it mixes in."""
     mirrors: ClassVar[bool] = False
+    """Whether it can swap left and right."""
+    erases: ClassVar[bool] = False
+    """Whether it paints holes."""
+    plays: "ClassVar[tuple[type[Transform], ...]]" = ()
+    """The kinds of step that it builds and draws by itself, as a policy does."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         raise NotImplementedError
 
     def children(self) -> "Sequence[Transform]":
+        """The steps that the spec lists under this one."""
         return ()
+
+    def can_uncover(self) -> bool:
+        """Whether it may show the spec's `fill`. A step that does not say is taken to."""
+        return True
+
+    def own_fills(self) -> tuple[Fill, ...]:
+        """The fills that it may show in place of the spec's."""
+        return ()
+
+
+class Covering(Transform, frozen=True, kw_only=True):
+    """A step that never shows the spec's `fill`, whatever its parameters."""
+
+    def can_uncover(self) -> bool:
+        return False
 
 
 Steps: TypeAlias = tuple[Transform, ...]
 
 
 @cache
-def name_of(step: type) -> str:
+def step_name(step: type) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", step.__name__).lower()
 
 
 def steps_defined_in(module: ModuleType) -> dict[str, type[Transform]]:
     return {
-        name_of(value): value
+        step_name(value): value
         for name, value in vars(module).items()
         if isinstance(value, type) and issubclass(value, Transform)
         if value.__module__ == module.__name__ and not name.startswith("_")
@@ -105,15 +129,22 @@ def active(steps: Sequence[Transform]) -> Iterator[Transform]:
             yield from active(step.children())
 
 
+def revisions_of(steps: Sequence[Transform]) -> dict[str, int]:
+    """By name, the revision of each step that can be applied, at any depth or by a policy, unless it is 1."""
+    kinds = {kind for step in active(steps) for kind in (type(step), *step.plays)}
+    return dict(sorted((step_name(kind), kind.revision) for kind in kinds if kind.revision != 1))
+
+
 def play(steps: Sequence[Transform], rng: Draws, scene: Scene, record: list[dict[str, Any]]) -> list[Op]:
     """Draw steps in turn, adding the values of those that apply to `record`."""
     ops: list[Op] = []
     drawn: list[Op] = []
     seen: dict[str, bytes] = {}
     for step in steps:
-        name = name_of(type(step))
+        name = step_name(type(step))
         # A stream goes by name, not position, so adding another kind of step leaves it alone.
-        key = seen[name] = seen[name] + b"+" if name in seen else b"/" + name.encode()
+        key = seen[name] + b"+" if name in seen else b"/" + name.encode()
+        seen[name] = key
         stream = rng.child(key)
         if stream.chance(step.p):
             if drawn:

@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections import abc
+from functools import partial
 from itertools import accumulate
-from typing import Annotated
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
@@ -32,6 +33,9 @@ class Sequence(Transform, frozen=True, kw_only=True):
 
     def children(self) -> Steps:
         return self.steps
+
+    def can_uncover(self) -> bool:
+        return any(step.p and step.can_uncover() for step in self.steps)
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         return _play(self.steps, rng, scene)
@@ -72,26 +76,49 @@ class SomeOf(Sequence, frozen=True, kw_only=True):
         return _play([self.steps[index] for index in sorted(chosen)], rng, scene)
 
 
-def _policy_step(rng: Draws, strength: float, wide: bool) -> list[Transform]:
-    """One of the fourteen steps of the two published policies, or none, at a strength from 0 to 1."""
-    signed = round(strength if rng.below(2) else -strength, 6)
-    shear, shift, turn, tint, bits = (44.7, 0.45, 135, 0.99, 6) if wide else (16.7, 0.45, 30, 0.9, 4)
-    factor = 1 + signed * tint
-    steps: list[Transform] = [
-        moves.Shear(x=signed * shear),
-        moves.Shear(y=signed * shear),
-        moves.Shift(x=signed * shift),
-        moves.Shift(y=signed * shift),
-        moves.Rotate(degrees=signed * turn),
+class _Limits(NamedTuple):
+    """What a policy's steps do at full strength. The numbers are torchvision's."""
+
+    shear_degrees: float
+    shift: float
+    shift_unit: Literal["fraction", "pixels"]
+    turn_degrees: float
+    factor_change: float
+    bits_lost: int
+
+
+_USUAL = _Limits(16.7, 0.45, "fraction", 30, 0.9, 4)
+_WIDE = _Limits(44.7, 32, "pixels", 135, 0.99, 6)
+
+
+def _policy_steps(strength: float, signed: float, limits: _Limits) -> list[Transform]:
+    """The steps that the two published policies choose from, at a strength from 0 to 1."""
+    factor = 1 + signed * limits.factor_change
+    shift = partial(moves.Shift, unit=limits.shift_unit, whole_pixels=limits.shift_unit == "pixels")
+    return [
+        moves.Shear(x=signed * limits.shear_degrees),
+        moves.Shear(y=signed * limits.shear_degrees),
+        shift(x=signed * limits.shift),
+        shift(y=signed * limits.shift),
+        moves.Rotate(degrees=signed * limits.turn_degrees),
         color.Brightness(factor=factor),
         color.Saturation(factor=factor),
         color.Contrast(factor=factor),
         detail.Sharpen(amount=factor - 1, sigma=0.6),
-        tone.Posterize(bits=8 - round(strength * bits)),
+        tone.Posterize(bits=8 - round(strength * limits.bits_lost)),
         tone.Solarize(threshold=255 * (1 - strength)),
         tone.Autocontrast(),
         tone.Equalize(),
     ]
+
+
+_POLICY_KINDS = tuple(dict.fromkeys(type(step) for step in _policy_steps(0, 0, _USUAL)))
+
+
+def _policy_step(rng: Draws, strength: float, limits: _Limits) -> list[Transform]:
+    """One of a policy's steps, or none, all equally likely."""
+    signed = round(strength if rng.below(2) else -strength, 6)
+    steps = _policy_steps(strength, signed, limits)
     index = rng.below(len(steps) + 1)
     return steps[index : index + 1]
 
@@ -102,14 +129,18 @@ class RandAugment(Transform, frozen=True, kw_only=True):
     count: Annotated[Range[Count], doc("How many steps.")] = 2
     magnitude: Annotated[Range[Annotated[float, Meta(ge=0, le=30)]], doc("Their strength, of 30.")] = 9
     example = "{count: 2, magnitude: [5, 20]}"
+    plays = _POLICY_KINDS
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         count, strength = rng.whole("count", self.count), rng.draw("magnitude", self.magnitude) / 30
-        return _play([step for _ in range(count) for step in _policy_step(rng, strength, wide=False)], rng, scene)
+        return _play([step for _ in range(count) for step in _policy_step(rng, strength, _USUAL)], rng, scene)
 
 
 class TrivialAugment(Transform, frozen=True, kw_only=True):
     """TrivialAugment: one of the steps of `rand_augment`, at a random strength over a wider range."""
 
+    revision = 2
+    plays = _POLICY_KINDS
+
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return _play(_policy_step(rng, rng.draw("strength", (0, 1)), wide=True), rng, scene)
+        return _play(_policy_step(rng, rng.draw("strength", (0, 1)), _WIDE), rng, scene)

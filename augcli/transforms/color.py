@@ -11,7 +11,7 @@ from msgspec import Meta
 from augcli.engine import filters
 from augcli.engine.ops import Adaptive, Gain, Op, Recolor
 from augcli.pixels import LUMA
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Degrees, Factor, Pick, Range, doc
 
@@ -36,7 +36,7 @@ def _hue(degrees: float) -> Op:
     return Recolor(_AVERAGE + (_SAME - _AVERAGE) * math.cos(angle) + _QUARTER_TURN * math.sin(angle))
 
 
-class Brightness(Transform, frozen=True, kw_only=True):
+class Brightness(Covering, frozen=True, kw_only=True):
     """Multiply every level."""
 
     factor: Annotated[Range[Factor], doc("Above 1 brightens.")] = (0.8, 1.2)
@@ -46,7 +46,7 @@ class Brightness(Transform, frozen=True, kw_only=True):
         return [Gain(rng.draw("factor", self.factor))]
 
 
-class Contrast(Transform, frozen=True, kw_only=True):
+class Contrast(Covering, frozen=True, kw_only=True):
     """Push levels away from the picture's mean grey, or towards it."""
 
     factor: Annotated[Range[Factor], doc("0 is flat grey, and 1 changes nothing.")] = (0.8, 1.2)
@@ -56,7 +56,7 @@ class Contrast(Transform, frozen=True, kw_only=True):
         return [_contrast(rng.draw("factor", self.factor))]
 
 
-class Saturation(Transform, frozen=True, kw_only=True):
+class Saturation(Covering, frozen=True, kw_only=True):
     """Push each pixel away from its own grey, or towards it."""
 
     factor: Annotated[Range[Factor], doc("0 is grey, and 1 changes nothing.")] = (0.8, 1.2)
@@ -66,7 +66,7 @@ class Saturation(Transform, frozen=True, kw_only=True):
         return [_saturation(rng.draw("factor", self.factor))]
 
 
-class Hue(Transform, frozen=True, kw_only=True):
+class Hue(Covering, frozen=True, kw_only=True):
     """Turn colours about the grey axis."""
 
     degrees: Annotated[Range[Degrees], doc("120 turns red to green.")] = (-15, 15)
@@ -76,7 +76,7 @@ class Hue(Transform, frozen=True, kw_only=True):
         return [_hue(rng.draw("degrees", self.degrees))]
 
 
-class ColorJitter(Transform, frozen=True, kw_only=True):
+class ColorJitter(Covering, frozen=True, kw_only=True):
     """Brightness, contrast, saturation and hue, in a random order. One left out stays; with none, all are mild."""
 
     brightness: Annotated[Range[Factor] | None, doc("As the factor of `brightness`.")] = None
@@ -99,14 +99,14 @@ class ColorJitter(Transform, frozen=True, kw_only=True):
         return [make(rng.draw(name, values)) for (name, make), values in parts if values is not None]
 
 
-class Grayscale(Transform, frozen=True, kw_only=True):
+class Grayscale(Covering, frozen=True, kw_only=True):
     """Take all colour out. The picture keeps its three channels."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         return [Recolor(_GREY)]
 
 
-class ChannelShift(Transform, frozen=True, kw_only=True):
+class ChannelShift(Covering, frozen=True, kw_only=True):
     """Add a number of levels to the channels."""
 
     levels: Annotated[Range[Annotated[float, Meta(ge=-255, le=255)]], doc("What is added.")] = (-20, 20)
@@ -120,7 +120,7 @@ class ChannelShift(Transform, frozen=True, kw_only=True):
         return [Recolor(np.column_stack([np.eye(3), shifts]))]
 
 
-class ChannelShuffle(Transform, frozen=True, kw_only=True):
+class ChannelShuffle(Covering, frozen=True, kw_only=True):
     """Put red, green and blue in a random order."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
@@ -128,7 +128,7 @@ class ChannelShuffle(Transform, frozen=True, kw_only=True):
         return [Recolor(_SAME[order])]
 
 
-class WhiteBalance(Transform, frozen=True, kw_only=True):
+class WhiteBalance(Covering, frozen=True, kw_only=True):
     """Cast the colour of another light over the picture."""
 
     warmth: Annotated[Range[Tilt], doc("The share by which red grows and blue falls.")] = (-0.1, 0.1)

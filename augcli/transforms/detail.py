@@ -7,14 +7,14 @@ from msgspec import Meta
 
 from augcli.engine import filters
 from augcli.engine.ops import Filter, Op
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Degrees, Factor, Range, Share, doc
 
 Reach = Annotated[float, Meta(ge=0, le=200)]
 
 
-class Blur(Transform, frozen=True, kw_only=True):
+class Blur(Covering, frozen=True, kw_only=True):
     """Gaussian blur."""
 
     sigma: Annotated[Range[Reach], doc("The standard deviation, in pixels.")] = (0.5, 1.5)
@@ -25,7 +25,7 @@ class Blur(Transform, frozen=True, kw_only=True):
         return [Filter(partial(filters.gaussian_blur, sigma=sigma), blends=True)] if sigma else []
 
 
-class Sharpen(Transform, frozen=True, kw_only=True):
+class Sharpen(Covering, frozen=True, kw_only=True):
     """Strengthen edges with an unsharp mask."""
 
     amount: Annotated[Range[Factor], doc("1 doubles the fine detail.")] = (0.2, 1)
@@ -37,7 +37,7 @@ class Sharpen(Transform, frozen=True, kw_only=True):
         return [Filter(partial(filters.sharpen, amount=amount, sigma=sigma), blends=True)]
 
 
-class MotionBlur(Transform, frozen=True, kw_only=True):
+class MotionBlur(Covering, frozen=True, kw_only=True):
     """Smear the picture along a line, as a moving camera does."""
 
     length: Annotated[Range[Annotated[float, Meta(ge=1, le=200)]], doc("The smear, in pixels.")] = (3, 7)
@@ -49,7 +49,7 @@ class MotionBlur(Transform, frozen=True, kw_only=True):
         return [Filter(partial(filters.motion_blur, length=length, degrees=degrees), blends=True)]
 
 
-class MedianBlur(Transform, frozen=True, kw_only=True):
+class MedianBlur(Covering, frozen=True, kw_only=True):
     """Replace each pixel by the median of a square, which removes specks and keeps edges."""
 
     radius: Annotated[Range[Annotated[int, Meta(ge=1, le=15)]], doc("1 is a square of 3x3, 2 of 5x5.")] = (1, 2)
@@ -59,7 +59,7 @@ class MedianBlur(Transform, frozen=True, kw_only=True):
         return [Filter(partial(filters.median_blur, radius=rng.whole("radius", self.radius)), blends=True)]
 
 
-class Defocus(Transform, frozen=True, kw_only=True):
+class Defocus(Covering, frozen=True, kw_only=True):
     """Spread each point over a disc, as a lens out of focus does."""
 
     radius: Annotated[Range[Reach], doc("The disc's radius, in pixels.")] = (1, 3)
@@ -69,7 +69,7 @@ class Defocus(Transform, frozen=True, kw_only=True):
         return [Filter(partial(filters.defocus, radius=rng.draw("radius", self.radius)), blends=True)]
 
 
-class Downscale(Transform, frozen=True, kw_only=True):
+class Downscale(Covering, frozen=True, kw_only=True):
     """Shrink the picture and enlarge it again, as if it came from a poorer camera."""
 
     factor: Annotated[Range[Share], doc("The share of each side's pixels that is kept.")] = (0.5, 0.9)
@@ -79,7 +79,7 @@ class Downscale(Transform, frozen=True, kw_only=True):
         return [Filter(partial(filters.downscale, factor=rng.draw("factor", self.factor)), blends=True)]
 
 
-class Jpeg(Transform, frozen=True, kw_only=True):
+class Jpeg(Covering, frozen=True, kw_only=True):
     """Add the blocks and ringing of JPEG compression."""
 
     quality: Annotated[Range[Annotated[int, Meta(ge=1, le=100)]], doc("Lower is worse.")] = (50, 90)

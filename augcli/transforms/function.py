@@ -9,11 +9,11 @@ import numpy as np
 from augcli.engine.ops import Filter, Op
 from augcli.errors import ImageError
 from augcli.pixels import Array, level_of
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 
 
-class Function(Transform, frozen=True, kw_only=True):
+class Function(Covering, frozen=True, kw_only=True):
     """Call a function of the image. It must not move anything, since labels can't follow it."""
 
     function: Callable[[Array], Any]

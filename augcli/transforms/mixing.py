@@ -9,7 +9,7 @@ from augcli.engine.geometry import Matrix, multiply, scaling, translation
 from augcli.engine.ops import Mix, Op, Part, Picture, Warp
 from augcli.errors import SpecError
 from augcli.pixels import Size
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Range, doc
 from augcli.transforms.sizes import scaled, times, window
@@ -35,12 +35,13 @@ def _covering(rng: Draws, source: Size, tile: Size) -> Matrix:
     return multiply(translation(x, y), scaling(factor, factor))
 
 
-class Mosaic(Transform, frozen=True, kw_only=True):
+class Mosaic(Covering, frozen=True, kw_only=True):
     """Share the canvas with three other pictures, in four tiles."""
 
     center: Annotated[
         Range[Annotated[float, Meta(ge=0.1, le=0.9)]], doc("Where the tiles meet, as a fraction of each side.")
     ] = (0.35, 0.65)
+    revision = 2
     partners = 3
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
@@ -56,10 +57,11 @@ class Mosaic(Transform, frozen=True, kw_only=True):
         return [Warp(own, scene.size, cuts=True, fill="nearest"), Mix(parts)]
 
 
-class Mixup(Transform, frozen=True, kw_only=True):
+class Mixup(Covering, frozen=True, kw_only=True):
     """Blend another picture over this one, which keeps the larger share. Both keep their objects."""
 
     alpha: Alpha = 8
+    revision = 2
     partners = 1
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
@@ -69,10 +71,11 @@ class Mixup(Transform, frozen=True, kw_only=True):
         return [Mix([Part(partner, scaled(partner.size, scene.size), opacity=share)])] if share else []
 
 
-class Cutmix(Transform, frozen=True, kw_only=True):
+class Cutmix(Covering, frozen=True, kw_only=True):
     """Replace a rectangle by the same part of another picture."""
 
     alpha: Alpha = 1
+    revision = 2
     partners = 1
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:

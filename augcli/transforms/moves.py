@@ -10,7 +10,7 @@ from augcli.engine import fields
 from augcli.engine.geometry import Matrix, centered, mapped_bounds, multiply, rotation, scaling, translation
 from augcli.engine.ops import Op, Remap, Warp
 from augcli.limits import MAX_SIDE
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene, Transform
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Degrees, Pick, Range, Scale, Unit, doc, possible
 
@@ -18,7 +18,7 @@ Offset = Annotated[float, Meta(ge=-MAX_SIDE, le=MAX_SIDE)]
 Slant = Annotated[float, Meta(ge=-80, le=80)]
 
 
-class Flip(Transform, frozen=True, kw_only=True):
+class Flip(Covering, frozen=True, kw_only=True):
     """Mirror the picture."""
 
     direction: Annotated[Pick[Literal["horizontal", "vertical"]], doc("Horizontal swaps left and right.")] = (
@@ -51,7 +51,7 @@ def _expanded(linear: Matrix, scene: Scene) -> list[Op]:
     return [Warp(centered(linear, scene.size, size), size)]
 
 
-class Rotate90(Transform, frozen=True, kw_only=True):
+class Rotate90(Covering, frozen=True, kw_only=True):
     """Turn by whole quarters, exactly. An odd number swaps the width and the height."""
 
     turns: Annotated[Range[Annotated[int, Meta(ge=-4, le=4)]], doc("Quarter turns, counter-clockwise.")] = (0, 3)
@@ -61,7 +61,7 @@ class Rotate90(Transform, frozen=True, kw_only=True):
         return _expanded(rotation(90 * rng.whole("turns", self.turns)), scene)
 
 
-class Transpose(Transform, frozen=True, kw_only=True):
+class Transpose(Covering, frozen=True, kw_only=True):
     """Swap rows and columns, which mirrors the picture about its diagonal."""
 
     mirrors = True
@@ -87,12 +87,13 @@ class Shift(Transform, frozen=True, kw_only=True):
             raise ValueError("unit: pixels needs x or y")
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        bare = self.x is None and self.y is None
-        x = rng.draw("x", (-0.1, 0.1) if bare else self.x or 0)
-        y = rng.draw("y", (-0.1, 0.1) if bare else self.y or 0)
+        unset = (-0.1, 0.1) if self.x is None and self.y is None else 0
+        x, y = rng.draw("x", self.x or unset), rng.draw("y", self.y or unset)
         if self.unit == "fraction":
             x, y = x * scene.width, y * scene.height
-        return [Warp(translation(round(x), round(y)) if self.whole_pixels else translation(x, y), scene.size)]
+        if self.whole_pixels:
+            x, y = round(x), round(y)
+        return [Warp(translation(x, y), scene.size)]
 
 
 class Zoom(Transform, frozen=True, kw_only=True):
@@ -100,6 +101,9 @@ class Zoom(Transform, frozen=True, kw_only=True):
 
     factor: Annotated[Range[Scale], doc("Above 1 enlarges.")] = (0.9, 1.1)
     example = "{factor: [0.7, 1.4]}"
+
+    def can_uncover(self) -> bool:
+        return bool(min(possible(self.factor)) < 1)
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         factor = rng.draw("factor", self.factor)
@@ -128,7 +132,8 @@ class Shear(Transform, frozen=True, kw_only=True):
     example = "{x: [-20, 20]}"
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        x = math.tan(math.radians(rng.draw("x", (-10, 10) if self.x is None and self.y is None else self.x or 0)))
+        unset = (-10, 10) if self.x is None and self.y is None else 0
+        x = math.tan(math.radians(rng.draw("x", self.x or unset)))
         y = math.tan(math.radians(rng.draw("y", self.y or 0)))
         return scene.about_center(multiply((1, 0, 0, y, 1, 0, 0, 0, 1), (1, x, 0, 0, 1, 0, 0, 0, 1)))
 

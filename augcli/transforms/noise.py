@@ -8,14 +8,14 @@ from msgspec import Meta
 from augcli.engine import noise
 from augcli.engine.geometry import Rect
 from augcli.engine.ops import Erase, Filter, Op
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Level, Paint, Pick, Range, Share, Unit, doc, possible
 
 Cover = Annotated[Paint, doc("The level or colour of the holes.")]
 
 
-class Noise(Transform, frozen=True, kw_only=True):
+class Noise(Covering, frozen=True, kw_only=True):
     """Add random noise to every pixel."""
 
     sigma: Annotated[Range[Level], doc("The standard deviation, in levels of 0 to 255.")] = (2, 8)
@@ -29,7 +29,7 @@ class Noise(Transform, frozen=True, kw_only=True):
         return [Filter(partial(noise.add_noise, sigma=sigma, kind=kind, per_channel=per_channel, seed=seed))]
 
 
-class SaltPepper(Transform, frozen=True, kw_only=True):
+class SaltPepper(Covering, frozen=True, kw_only=True):
     """Turn scattered pixels black or white."""
 
     fraction: Annotated[Range[Unit], doc("The share of pixels that are hit.")] = (0.002, 0.01)
@@ -40,7 +40,7 @@ class SaltPepper(Transform, frozen=True, kw_only=True):
         return [Filter(partial(noise.salt_and_pepper, fraction=fraction, seed=rng.seed()))]
 
 
-class ShotNoise(Transform, frozen=True, kw_only=True):
+class ShotNoise(Covering, frozen=True, kw_only=True):
     """Add the Poisson noise of a sensor in poor light, which grows with brightness."""
 
     photons: Annotated[
@@ -52,7 +52,7 @@ class ShotNoise(Transform, frozen=True, kw_only=True):
         return [Filter(partial(noise.shot_noise, photons=rng.draw("photons", self.photons), seed=rng.seed()))]
 
 
-class Cutout(Transform, frozen=True, kw_only=True):
+class Cutout(Covering, frozen=True, kw_only=True):
     """Hide random rectangles, each wholly inside the picture."""
 
     holes: Annotated[Range[Annotated[int, Meta(ge=0, le=1000)]], doc("How many.")] = 1
@@ -61,6 +61,7 @@ class Cutout(Transform, frozen=True, kw_only=True):
     unit: Annotated[Literal["fraction", "pixels"], doc("A fraction is of the picture's side.")] = "fraction"
     fill: Cover = 0
     example = "{holes: [1, 5], width: [0.1, 0.25], height: [0.1, 0.25]}"
+    erases = True
 
     def __post_init__(self) -> None:
         sides = *possible(self.width), *possible(self.height)
@@ -81,13 +82,14 @@ class Cutout(Transform, frozen=True, kw_only=True):
         return [Erase(rects, self.fill)]
 
 
-class GridDropout(Transform, frozen=True, kw_only=True):
+class GridDropout(Covering, frozen=True, kw_only=True):
     """Hide a regular grid of squares, at a random offset."""
 
     cells: Annotated[Range[Annotated[int, Meta(ge=1, le=100)]], doc("Cells along the longer side.")] = (4, 8)
     fraction: Annotated[Range[Share], doc("A hole's side, as a share of its cell's.")] = 0.3
     fill: Cover = 0
     example = "{cells: [4, 10], fraction: [0.3, 0.6]}"
+    erases = True
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         cell = max(round(max(scene.size) / rng.whole("cells", self.cells)), 2)
@@ -97,6 +99,6 @@ class GridDropout(Transform, frozen=True, kw_only=True):
             (max(left, 0), max(top, 0), min(left + hole, scene.width), min(top + hole, scene.height))
             for top in range(y - cell, scene.height, cell)
             for left in range(x - cell, scene.width, cell)
-            if left + hole > 0 < top + hole
+            if left + hole > 0 and top + hole > 0
         ]
         return [Erase(rects, self.fill)]

@@ -9,9 +9,9 @@ from augcli.engine.geometry import scaling, translation
 from augcli.engine.ops import Fill, Op, Warp
 from augcli.limits import MAX_SIDE
 from augcli.pixels import Size
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene, Transform
 from augcli.transforms.draws import Draws
-from augcli.transforms.params import Paint, Pick, Range, Scale, Share, Side, doc
+from augcli.transforms.params import Paint, Pick, Range, Scale, Share, Side, doc, possible
 
 Padding = Annotated[
     Literal["reflect", "nearest", "wrap"] | Paint, doc("What the padding shows: a mode, a level or a colour.")
@@ -51,6 +51,9 @@ class _Window(Transform, frozen=True, kw_only=True):
             raise ValueError("give both width and height")
         if self.width is not None and self.fraction is not None:
             raise ValueError("give width and height, or fraction, but not both")
+
+    def can_uncover(self) -> bool:
+        return self.width is not None  # The picture may be smaller than the window.
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         if self.width is not None:
@@ -108,7 +111,7 @@ def _starts(low: int, high: int, length: int, side: int) -> tuple[int, int]:
     return min(max(earliest, first), last), max(min(latest, last), first)
 
 
-class ResizedCrop(Transform, frozen=True, kw_only=True):
+class ResizedCrop(Covering, frozen=True, kw_only=True):
     """Cut a window of random area and shape, and scale it to a fixed size, as torchvision's RandomResizedCrop."""
 
     width: Annotated[Range[Side], doc("The width of the result.")] = 224
@@ -131,7 +134,7 @@ class ResizedCrop(Transform, frozen=True, kw_only=True):
         return [_placed(rng, scene, size, "center"), scaled(size, result)]
 
 
-class Resize(Transform, frozen=True, kw_only=True):
+class Resize(Covering, frozen=True, kw_only=True):
     """Scale the picture to a width and height, or by its longest or shortest side; to 224x224 if none is given."""
 
     width: Annotated[Range[Side] | None, doc("The width of the result.")] = None
@@ -151,6 +154,9 @@ class Resize(Transform, frozen=True, kw_only=True):
         if self.mode != "stretch" and (self.longest or self.shortest):
             raise ValueError("mode goes with width and height, not with longest or shortest")
 
+    def own_fills(self) -> tuple[Fill, ...]:
+        return (self.fill,) if "pad" in possible(self.mode) else ()
+
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         if self.longest:
             return [scaled(scene.size, times(scene.size, rng.whole("longest", self.longest) / max(scene.size)))]
@@ -165,12 +171,15 @@ class Resize(Transform, frozen=True, kw_only=True):
         return [scaled(scene.size, inner), window(left, top, size, self.fill if mode == "pad" else None)]
 
 
-class Pad(Transform, frozen=True, kw_only=True):
+class Pad(Covering, frozen=True, kw_only=True):
     """Add a border on every side."""
 
     pixels: Annotated[Range[Annotated[int, Meta(ge=0, le=MAX_SIDE)]], doc("The border's thickness.")] = 4
     fill: Padding = 0
     example = "{pixels: [8, 32]}"
+
+    def own_fills(self) -> tuple[Fill, ...]:
+        return (self.fill,)
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         pixels = rng.whole("pixels", self.pixels)

@@ -8,12 +8,12 @@ from msgspec import Meta
 
 from augcli.engine import filters
 from augcli.engine.ops import Adaptive, Curve, Filter, Op
-from augcli.transforms.base import Scene, Transform
+from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Level, Range, Scale, doc
 
 
-class Gamma(Transform, frozen=True, kw_only=True):
+class Gamma(Covering, frozen=True, kw_only=True):
     """Raise levels to a power, keeping black and white."""
 
     gamma: Annotated[Range[Scale], doc("Above 1 darkens.")] = (0.8, 1.25)
@@ -24,14 +24,14 @@ class Gamma(Transform, frozen=True, kw_only=True):
         return [Curve([lambda levels: 255 * (levels / 255) ** gamma])]
 
 
-class Invert(Transform, frozen=True, kw_only=True):
+class Invert(Covering, frozen=True, kw_only=True):
     """Make a negative."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         return [Filter(np.invert)]
 
 
-class Posterize(Transform, frozen=True, kw_only=True):
+class Posterize(Covering, frozen=True, kw_only=True):
     """Keep only the top bits of each level, which turns gradients into bands."""
 
     bits: Annotated[Range[Annotated[int, Meta(ge=1, le=8)]], doc("How many of 8 are kept.")] = (4, 7)
@@ -42,7 +42,7 @@ class Posterize(Transform, frozen=True, kw_only=True):
         return [Curve([lambda levels: levels // band * band])]
 
 
-class Solarize(Transform, frozen=True, kw_only=True):
+class Solarize(Covering, frozen=True, kw_only=True):
     """Invert the bright levels."""
 
     threshold: Annotated[Range[Level], doc("The lowest level that is inverted.")] = (192, 255)
@@ -53,14 +53,14 @@ class Solarize(Transform, frozen=True, kw_only=True):
         return [Curve([lambda levels: np.where(levels < threshold, levels, 255 - levels)])]
 
 
-class Equalize(Transform, frozen=True, kw_only=True):
+class Equalize(Covering, frozen=True, kw_only=True):
     """Flatten each channel's histogram."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         return [Adaptive(filters.equalize)]
 
 
-class Autocontrast(Transform, frozen=True, kw_only=True):
+class Autocontrast(Covering, frozen=True, kw_only=True):
     """Stretch each channel so that its darkest level is black and its brightest white."""
 
     cutoff: Annotated[
@@ -72,7 +72,7 @@ class Autocontrast(Transform, frozen=True, kw_only=True):
         return [Adaptive(partial(filters.autocontrast, cutoff=rng.draw("cutoff", self.cutoff)))]
 
 
-class Clahe(Transform, frozen=True, kw_only=True):
+class Clahe(Covering, frozen=True, kw_only=True):
     """Equalise brightness tile by tile, which brings out local detail."""
 
     clip_limit: Annotated[Range[Annotated[float, Meta(ge=1, le=100)]], doc("Higher is stronger.")] = (1, 4)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from augcli.datasets import Dataset, Sample
 from augcli.engine.ops import Fill, Labels, Object, Picture, Style
 from augcli.engine.render import render
+from augcli.engine.weights import class_weights
 from augcli.errors import ImageError
 from augcli.pixels import Array
 from augcli.spec import Spec
@@ -105,13 +106,14 @@ class Augmenter:
             draws.append({"partners": {"sources": partners}})
         variant = Variant(copy, seed, source, picture.pixels, draws)
         if labels := picture.labels:
-            variant.weights = labels.weights
+            variant.weights = class_weights(labels)
             variant.masks = [self.mirroring.of_mask(mask) if labels.mirrored else mask for mask in labels.masks]
             variant.dropped = labels.dropped
             if labels.objects:
                 from augcli.engine.objects import settle
 
-                objects, variant.dropped = settle(labels, picture.size, self.spec.labels.min_visible)
+                options = self.spec.labels
+                objects, variant.dropped = settle(labels, picture.size, options.min_visible, options.min_size)
                 variant.objects = [self.mirroring.of_object(item) if item.mirrored else item for item in objects]
         return variant
 

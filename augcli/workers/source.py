@@ -117,11 +117,9 @@ def _attach_labels(source: Source, annotation: Annotation, raw: Raw, format: Lab
         raise ImageError(
             f"its labels are for an image of {_shown(frame)}, but it is {_shown(size)}; correct one of them"
         )
-    objects = [format.unpack(item) for item in annotation.objects]
+    objects = [format.unpack(item, frame) for item in annotation.objects]
     if annotation.fractions:
         objects = [_scaled(item, size) for item in objects]
-    if any(item.bitmap is not None and size_of(item.bitmap) != frame for item in objects):
-        raise ImageError(f"a run-length mask is not of the image's size, {_shown(frame)}")
     labels, source.clipped = trim_to_canvas(shape_objects(objects, frame, ellipses), frame)
     if frame != size and objects:
         labels = labels_after(labels, stored, [turn], Style(0))

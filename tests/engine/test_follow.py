@@ -57,7 +57,7 @@ def paint_and_label_agree(steps, seed):
     painted, spot = moved.pixels[..., 0] > 127, moved.pixels[..., 1].astype(float)
     if ndimage.distance_transform_edt(np.pad(painted, 1)).max() < 24:
         return False
-    (item,), _ = settle(moved.labels, moved.size, 0)
+    (item,), _ = settle(moved.labels, moved.size, 0, 0)
     outlined = inside(item.rings, moved.size)
     assert iou(painted, outlined) >= 0.95
     assert iou(painted, moved.labels.masks[0] == 7) >= 0.95

@@ -2,8 +2,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import TURN, gap, photo, records, save
-from scipy import stats
+from helpers import TURN, gap, load, photo, records, save
+from scipy import ndimage, stats
 
 import augcli
 from augcli.transforms.draws import Draws
@@ -63,3 +63,13 @@ def test_rand_augment_at_magnitude_0_leaves_a_full_range_picture_nearly_alone():
 def test_beta_draws_agree_with_scipy(alpha):
     values = [Draws(b"%d" % seed).beta(alpha) for seed in range(2000)]
     assert stats.kstest(values, stats.beta(alpha, alpha).cdf).statistic < 0.04
+
+
+@pytest.mark.parametrize(("policy", "most"), [("trivial_augment", 32), ({"rand_augment": {"count": 1}}, 30)], ids=str)
+def test_a_policy_shifts_as_far_as_torchvision_s(policy, most):
+    image = np.zeros((224, 224), np.uint8)
+    image[111:114, 111:114] = 255
+    augcli.run({"copies": 400, "transforms": [policy]}, save("a.png", image), "out", workers=0)
+    shifted = [load(f"out/{record['path']}") for record in records() if "shift" in str(record["draws"])]
+    distances = [abs(np.subtract(ndimage.center_of_mass(pixels), 112)).max() for pixels in shifted]
+    assert max(distances) == pytest.approx(most, abs=1)
