@@ -1,7 +1,7 @@
 """Takes away the parts of objects that leave the canvas, or that another picture is painted over."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,10 @@ from msgspec.structs import replace
 
 from augcli.engine import bitmaps, geometry, keypoints, regions
 from augcli.engine.geometry import Rect
-from augcli.engine.ops import Labels
+from augcli.engine.ops import Labels, Object
 from augcli.pixels import Array, Size
 
 _SLIVER = 0.004  # Pixels. Rounding, in label files and in moves, leaves strips up to this thin along a cut.
-
-_Cut = Callable[[Array, float], Array]
-"""Maps regions to what is left of them. The number moves the edge of the cut that much further into them."""
 
 
 def clip(labels: Labels, size: Size) -> Labels:
@@ -28,10 +25,10 @@ def clip(labels: Labels, size: Size) -> Labels:
     crossing = [index for index, box in enumerate(bounds) if not geometry.is_inside(box, size)]
     if not crossing:
         return labels
-    # A box that is cut for the first time stays convex, so no sliver can hang from it.
-    concave = [index for index in crossing if labels.objects[index].rings or labels.objects[index].visible < 1]
     canvas = (0, 0, *size)
-    return _cut(labels, crossing, concave, lambda whole, extra: shapely.intersection(whole, _grown(canvas, -extra)))
+    if _are_convex([labels.objects[index] for index in crossing]):
+        return _cut(labels, crossing, lambda wholes: shapely.intersection(wholes, _grown(canvas, 0)))
+    return _cut(labels, crossing, partial(_without_slivers, shapely.intersection, canvas, _grown(canvas, -_SLIVER)))
 
 
 def cover(labels: Labels, rect: Rect, size: Size) -> Labels:
@@ -44,7 +41,7 @@ def cover(labels: Labels, rect: Rect, size: Size) -> Labels:
         if item.bitmap is not None:
             item.bitmap = bitmaps.erase(item.bitmap, rect)
     covered = np.flatnonzero(shapely.intersects(labels.regions, window)).tolist()
-    return _cut(labels, covered, covered, lambda whole, extra: shapely.difference(whole, _grown(rect, extra)))
+    return _cut(labels, covered, partial(_without_slivers, shapely.difference, rect, _grown(rect, _SLIVER)))
 
 
 @lru_cache(16)
@@ -53,23 +50,39 @@ def _grown(rect: Rect, margin: float) -> Any:
     return shapely.box(left - margin, top - margin, right + margin, bottom + margin)
 
 
-def _cut(labels: Labels, indexes: list[int], may_leave_slivers: list[int], cut: _Cut) -> Labels:
-    wholes, pieces = labels.regions.copy(), labels.regions.copy()
-    wholes[indexes] = regions.normalized(wholes[indexes])
-    pieces[indexes] = cut(wholes[indexes], 0)
-    if may_leave_slivers:
-        pieces[may_leave_slivers] = _without_slivers(pieces[may_leave_slivers], cut(wholes[may_leave_slivers], _SLIVER))
-    before, after = shapely.area(np.array([wholes, pieces])).tolist()
-    for index in indexes:
-        item = labels.objects[index]
-        item.visible *= after[index] / max(before[index], after[index]) if after[index] > 1e-9 else 0
+def _cut(labels: Labels, indexes: list[int], cut: Callable[[Array], Array]) -> Labels:
+    """`cut` maps valid regions to what is left of them."""
+    objects = [labels.objects[index] for index in indexes]
+    wholes = labels.regions[indexes]
+    wholes = regions.rebuilt(wholes) if _are_convex(objects) else regions.normalized(wholes)
+    pieces = cut(wholes)
+    for item, before, after in zip(objects, shapely.area(wholes).tolist(), shapely.area(pieces).tolist(), strict=True):
+        item.visible *= after / max(before, after) if after > 1e-9 else 0
         item.moved = True
+    shapes = labels.regions.copy()
+    shapes[indexes] = pieces
     kept = [index for index, item in enumerate(labels.objects) if item.visible]
     dropped = labels.dropped + len(labels.objects) - len(kept)
-    return replace(labels, objects=[labels.objects[index] for index in kept], regions=pieces[kept], dropped=dropped)
+    return replace(labels, objects=[labels.objects[index] for index in kept], regions=shapes[kept], dropped=dropped)
 
 
-def _without_slivers(pieces: Array, closer_cut: Array) -> Array:
-    """A sliver shows in no pixel, but would stretch the box. Where one does, the closer cut is taken."""
-    is_stretched = (abs(shapely.bounds(pieces) - shapely.bounds(closer_cut)) > 0.5).any(axis=1)
-    return np.where(is_stretched, closer_cut, pieces)
+def _are_convex(objects: list[Object]) -> bool:
+    """Whether all are plain boxes that nothing has cut. They are the most common, and need the fewest checks."""
+    return all(item.visible == 1 and not (item.rings or item.corners or item.bitmap) for item in objects)
+
+
+def _without_slivers(operation: Callable[[Any, Any], Any], rect: Rect, closer_rect: Any, wholes: Array) -> Array:
+    """A set operation with a rectangle. A sliver shows in no pixel but stretches a box, so it is cut off too."""
+    pieces: Array = operation(wholes, _grown(rect, 0))
+    for index in _lying_along(wholes, rect):
+        closer = operation(wholes[index], closer_rect)
+        if (abs(shapely.bounds(pieces[index]) - shapely.bounds(closer)) > 0.5).any():
+            pieces[index] = closer
+    return pieces
+
+
+def _lying_along(shapes: Array, rect: Rect) -> set[int]:
+    """The indexes of the shapes that have an edge on the line of one of a rectangle's sides."""
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    is_near = abs(np.hstack([points, points]) - rect) < _SLIVER
+    return set(owners[1:][(is_near[1:] & is_near[:-1]).any(axis=1)].tolist())

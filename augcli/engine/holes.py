@@ -44,7 +44,7 @@ class Holes:
 
     @cached_property
     def _valid_shape(self) -> Any:
-        return regions.mended(np.array([self.shape]))[0]
+        return regions.mended_one(self.shape)
 
     @cached_property
     def _tree(self) -> Any:

@@ -108,7 +108,7 @@ def _measurable(objects: Sequence[Object], shapes: Array) -> Array:
 
 
 def _area_of(region: Any) -> float:
-    return float(regions.mended(np.array([region]))[0].area)
+    return float(regions.mended_one(region).area)
 
 
 def _unhidden_share(item: Object, region: Any, area: float) -> float:

@@ -10,9 +10,13 @@ import shapely
 from augcli.engine.ops import Bitmap
 from augcli.pixels import Array
 
+_MANY_POINTS = 10_000  # From here on, rebuilding a polygon can take seconds.
+
 
 def of_rings(rings: Sequence[list[float]]) -> Any:
-    return shapely.multipolygons([shapely.polygons(np.reshape(ring, (-1, 2))) for ring in rings])
+    """Polygons as they were drawn, so that they can be written so; but a very long one is mended once and for all."""
+    drawn = shapely.multipolygons([shapely.polygons(np.reshape(ring, (-1, 2))) for ring in rings])
+    return drawn if sum(map(len, rings)) < 2 * _MANY_POINTS else mended_one(drawn)
 
 
 def of_bitmap(bitmap: Bitmap) -> Any:
@@ -30,7 +34,7 @@ def of_bitmap(bitmap: Bitmap) -> Any:
         if parent >= 0:
             groups[parent].append(ring)
     outline = shapely.multipolygons([shapely.Polygon(shell, holes) for shell, *holes in groups.values()])
-    return outline if outline.is_valid else _rebuilt(outline)
+    return outline if outline.is_valid else rebuilt(outline)
 
 
 def polygons_in(region: Any) -> Array:
@@ -42,11 +46,14 @@ def polygons_in(region: Any) -> Array:
 
 def normalized(regions: Array) -> Array:
     """Every region rebuilt in the form that set operations need. Drawn polygons often cross or touch themselves."""
-    rebuilt: Array = _rebuilt(regions)
-    for index, is_valid in enumerate(shapely.is_valid(regions).tolist()):
-        if not is_valid:
-            rebuilt[index] = _without_overlaps(regions[index], rebuilt[index])
-    return rebuilt
+    result = regions.copy()
+    is_short = shapely.get_num_coordinates(regions) < _MANY_POINTS
+    result[is_short] = rebuilt(regions[is_short])
+    for index in np.flatnonzero(~shapely.is_valid(regions)):
+        filled = _filled(regions[index])
+        if not is_short[index] or abs(filled.area - result[index].area) > 1e-6:
+            result[index] = filled
+    return result
 
 
 def mended(regions: Array) -> Array:
@@ -59,12 +66,17 @@ def mended(regions: Array) -> Array:
     return regions
 
 
-def _rebuilt(regions: Any) -> Any:
+def mended_one(region: Any) -> Any:
+    return mended(np.array([region]))[0]
+
+
+def rebuilt(regions: Any) -> Any:
+    """Valid regions that hold all that any ring goes around."""
     return shapely.make_valid(regions, method="structure", keep_collapsed=False)
 
 
-def _without_overlaps(drawn: Any, rebuilt: Any) -> Any:
-    """Leave out what one ring goes around twice, as pycocotools and OpenCV do when they fill it."""
-    filled = [polygons_in(shapely.make_valid(polygon, method="linework")) for polygon in polygons_in(drawn)]
-    even_odd = shapely.union_all([piece for pieces in filled for piece in pieces])
-    return rebuilt if abs(even_odd.area - rebuilt.area) < 1e-6 else even_odd
+def _filled(drawn: Any) -> Any:
+    """What pycocotools and OpenCV paint: rings add up, but what one ring goes around twice is left out."""
+    pieces = [polygons_in(shapely.make_valid(polygon, method="linework")) for polygon in polygons_in(drawn)]
+    parts = [shapely.MultiPolygon(list(polygons)) for polygons in pieces]
+    return parts[0] if len(parts) == 1 else shapely.union_all(parts)
