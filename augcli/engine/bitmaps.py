@@ -21,7 +21,7 @@ def warp(bitmap: Bitmap, op: Warp) -> Bitmap:
         return bitmap
     bitmap = _on_even_corner(bitmap)
     to_canvas = multiply(op.matrix, translation(bitmap.left, bitmap.top))
-    left, top, right, bottom = _window(geometry.mapped_bounds(to_canvas, size_of(bitmap.pixels)), op.size)
+    left, top, right, bottom = _rect_around(geometry.mapped_bounds(to_canvas, size_of(bitmap.pixels)), op.size)
     if right <= left or bottom <= top:
         return _EMPTY
     to_window = Warp(multiply(translation(-left, -top), to_canvas), (right - left, bottom - top))
@@ -35,7 +35,7 @@ def bend(bitmap: Bitmap, field: Array, tile: Matrix) -> Bitmap:
     bitmap = _on_even_corner(bitmap)
     signs, start = np.array([(tile[0], tile[4]), (tile[2], tile[5])], np.float32)
     edge = destinations(field, _edge_points(bitmap) * signs + start)
-    left, top, right, bottom = _window((*edge.min(axis=0), *edge.max(axis=0)), size_of(field))
+    left, top, right, bottom = _rect_around((*edge.min(axis=0), *edge.max(axis=0)), size_of(field))
     if right <= left or bottom <= top:
         return _EMPTY
     centers = np.dstack(np.meshgrid(np.arange(left, right), np.arange(top, bottom))).astype(np.float32) + 0.5
@@ -84,7 +84,7 @@ def _edge_points(bitmap: Bitmap) -> Array:
     return points.reshape(-1, 2)
 
 
-def _window(box: Box, size: Size) -> Rect:
+def _rect_around(box: Box, size: Size) -> Rect:
     """The canvas's pixels in and around a box, which may be endless."""
     width, height = size
     left, top, right, bottom = box

@@ -16,7 +16,7 @@ def fuse(ops: Iterable[Op]) -> list[Op]:
             runs[-1] = merged
         else:
             runs.append(op)
-    # Only a finished run of moves tells whether it looks past the window before it.
+    # A window merges with the moves after it only if they stay inside it, which is known once those are merged.
     fused = runs[:1]
     for op in runs[1:]:
         last = fused[-1]
@@ -29,7 +29,8 @@ def fuse(ops: Iterable[Op]) -> list[Op]:
 
 def _merged(earlier: Op, later: Op) -> Op | None:
     if isinstance(earlier, Warp) and isinstance(later, Warp):
-        return None if earlier.cuts or earlier.fill is not None or later.fill is not None else earlier.then(later)
+        has_hard_edge = earlier.cuts or earlier.fill is not None or later.fill is not None
+        return None if has_hard_edge else earlier.then(later)
     if isinstance(earlier, Recolor) and isinstance(later, Recolor) and _mixes_evenly(earlier.matrix):
         return Recolor(later.matrix @ np.vstack([earlier.matrix, (0, 0, 0, 1)]))
     if isinstance(earlier, Curve) and isinstance(later, Curve):
@@ -38,7 +39,7 @@ def _merged(earlier: Op, later: Op) -> Op | None:
 
 
 def _can_skip_window(earlier: Warp, later: Warp) -> bool:
-    # An exact window is nearly free, and resampling after it can't bleed in what it cut.
+    # An exact window is kept before a resampling: it is nearly free, and stops what it cut from bleeding back in.
     return later.stays_inside(earlier.size) and (is_exact(later.matrix) or not is_exact(earlier.matrix))
 
 
@@ -46,6 +47,6 @@ def _mixes_evenly(matrix: Array) -> bool:
     """Whether it never leaves 0 to 255 and keeps greys grey, so that no clipping or greying is skipped."""
     rows = matrix.tolist()
     gain, offset = sum(rows[0][:3]), rows[0][3]
-    return gain + offset / 255 <= 1 + 1e-9 and all(
-        min(row) >= 0 and row[3] == offset and abs(sum(row[:3]) - gain) < 1e-9 for row in rows
-    )
+    if gain + offset / 255 > 1 + 1e-9:
+        return False
+    return all(min(row) >= 0 and row[3] == offset and abs(sum(row[:3]) - gain) < 1e-9 for row in rows)

@@ -72,7 +72,7 @@ def centered(linear: Matrix, before: Size, after: Size) -> Matrix:
 
 
 def is_affine(matrix: Matrix) -> bool:
-    return matrix[6] == 0 == matrix[7]
+    return matrix[6] == 0 and matrix[7] == 0
 
 
 def map_point(matrix: Matrix, x: float, y: float) -> Point:
@@ -85,7 +85,7 @@ def mapped_bounds(matrix: Matrix, size: Size) -> Box:
     """The box around a canvas after the map; endless if the canvas crosses a perspective's horizon."""
     width, height = size
     a, b, c, d, e, f, g, h, i = matrix
-    if g == 0 == h:
+    if g == 0 and h == 0:
         left, right = (c + a * width, c) if a < 0 else (c, c + a * width)
         top, bottom = (f + d * width, f) if d < 0 else (f, f + d * width)
         left, right = (left + b * height, right) if b < 0 else (left, right + b * height)
@@ -104,7 +104,9 @@ def source_bounds(matrix: Matrix, size: Size) -> Box:
     if b or d or g or h:
         return mapped_bounds(invert(matrix), size)
     x, y, other_x, other_y = -c / a, -f / e, (size[0] - c) / a, (size[1] - f) / e
-    return x if a > 0 else other_x, y if e > 0 else other_y, other_x if a > 0 else x, other_y if e > 0 else y
+    left, right = (x, other_x) if a > 0 else (other_x, x)
+    top, bottom = (y, other_y) if e > 0 else (other_y, y)
+    return left, top, right, bottom
 
 
 def is_inside(box: Box, size: Size) -> bool:
@@ -121,4 +123,7 @@ def has_pixels(rect: Rect, size: Size) -> bool:
 def is_exact(matrix: Matrix) -> bool:
     """Whether the map only flips, turns by quarters and shifts by whole pixels."""
     a, b, c, d, e, f, g, h, _ = matrix
-    return not (c % 1 or f % 1 or a * b or d * e or g or h) and a * a + b * b == 1 == d * d + e * e
+    if c % 1 or f % 1 or g or h:
+        return False
+    keeps_axes = a * b == 0 and d * e == 0
+    return keeps_axes and a * a + b * b == 1 and d * d + e * e == 1

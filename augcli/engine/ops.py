@@ -1,4 +1,4 @@
-"""The effects that transforms are made of. None has any randomness left."""
+"""Ops, the fixed effects that transforms return, and the pictures and labels that they are applied to."""
 
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
@@ -73,7 +73,7 @@ class Stage(Struct, frozen=True):
 
 
 class Labels(Struct):
-    """What follows the pixels. `regions` holds each object's current shape, as a Shapely geometry."""
+    """A picture's objects, masks and class weights. `regions` holds each object's shape now, as a Shapely geometry."""
 
     objects: list[Object]
     regions: Any = ()
@@ -95,9 +95,9 @@ class Warp(Struct, frozen=True):
     matrix: Matrix
     size: Size
     cuts: bool = False
-    """What falls off the canvas is gone for later moves too."""
+    """Whether it is a crop: later moves can't bring back what falls off its canvas."""
     fill: Fill | None = None
-    """A fill of its own, which also makes the old canvas's edge a hard one."""
+    """A fill to use in place of the style's. Earlier moves can't show past the old canvas's edge then."""
 
     def then(self, later: "Warp") -> "Warp":
         return Warp(multiply(later.matrix, self.matrix), later.size, later.cuts, self.fill)

@@ -44,7 +44,8 @@ def _change_pixels(picture: Picture, op: Op, style: Style) -> Array:
         warp = picture.enlarge.then(op) if picture.enlarge else op
         return resample.warp_image(image, warp, style.fill_of(op), style.interpolation)
     if isinstance(op, Filter):
-        return (premultiplied if op.blends else on_color)(partial(_checked, op), image)
+        apply = premultiplied if op.blends else on_color
+        return apply(partial(_checked, op), image)
     if isinstance(op, Remap):
         return resample.remap_image(image, op.field, style.fill, style.interpolation)
     if isinstance(op, Erase):
@@ -68,7 +69,7 @@ def _follow(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
         return labels
     if labels.stages:
         labels = weights.after_move(labels, op, size, style)
-    if not _has_places(labels):
+    if not _has_objects_or_masks(labels):
         return labels
     from augcli.engine.follow import follow  # Shapely is loaded only for labelled data.
 
@@ -98,7 +99,7 @@ def _mix_labels(labels: Labels, size: Size, op: Mix, style: Style) -> Labels:
     for part in op.parts:
         other = part.picture.labels
         assert other is not None
-        if _has_places(labels) or _has_places(other):
+        if _has_objects_or_masks(labels) or _has_objects_or_masks(other):
             from augcli.engine.follow import paste
 
             labels = paste(labels, _follow(other, part.warp, part.picture.size, style), part, size)
@@ -107,5 +108,5 @@ def _mix_labels(labels: Labels, size: Size, op: Mix, style: Style) -> Labels:
     return weights.after_mix(labels, op, size)
 
 
-def _has_places(labels: Labels) -> bool:
+def _has_objects_or_masks(labels: Labels) -> bool:
     return bool(labels.objects or labels.masks)

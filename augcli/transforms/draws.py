@@ -57,7 +57,7 @@ class Draws:
     def chance(self, p: float) -> bool:
         if p < 1:
             return self.uniform() < p
-        self._turn += 1  # What is certain takes its turn too, so that fixing one value leaves the others' draws alone.
+        self._turn += 1  # A draw is skipped, so that changing `p` to 1 leaves the step's other draws alone.
         return True
 
     def draw(self, name: str, parameter: Any, log: bool = False) -> float:
@@ -65,7 +65,8 @@ class Draws:
         if isinstance(parameter, tuple):
             low, high = parameter
             share = self.uniform()
-            value: float = round((low * (high / low) ** share if log else low + (high - low) * share) * 1e6) / 1e6
+            exact = low * (high / low) ** share if log else low + (high - low) * share
+            value: float = round(exact * 1e6) / 1e6
         else:
             value = self._choose(parameter)
         self.record[name] = value
@@ -81,7 +82,7 @@ class Draws:
         return value
 
     def pick(self, name: str, parameter: T | Choice[T]) -> T:
-        """A word or a flag from a parameter. Only a choice is worth recording."""
+        """A word or a flag from a parameter. It is recorded only if it came from a choice."""
         if not isinstance(parameter, Choice):
             self._turn += 1
             return parameter

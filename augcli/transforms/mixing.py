@@ -28,7 +28,7 @@ def _partner(rng: Draws, scene: Scene) -> Picture:
     return scene.partner(rng.seed())
 
 
-def _covering(rng: Draws, source: Size, tile: Size) -> Matrix:
+def _cover_tile(rng: Draws, source: Size, tile: Size) -> Matrix:
     """Scale a picture until it just covers a tile, and slide it to a random place."""
     factor = max(tile[0] / source[0], tile[1] / source[1])
     x, y = (rng.uniform() * (side - whole * factor) for side, whole in zip(tile, source, strict=True))
@@ -52,8 +52,8 @@ class Mosaic(Covering, frozen=True, kw_only=True):
         parts = []
         for at, size in others:
             partner = _partner(rng, scene)
-            parts.append(Part(partner, Warp(_covering(rng, partner.size, size), size), at))
-        own = multiply(translation(*own_at), _covering(rng, scene.size, own_size))
+            parts.append(Part(partner, Warp(_cover_tile(rng, partner.size, size), size), at))
+        own = multiply(translation(*own_at), _cover_tile(rng, scene.size, own_size))
         return [Warp(own, scene.size, cuts=True, fill="nearest"), Mix(parts)]
 
 
@@ -65,8 +65,8 @@ class Mixup(Covering, frozen=True, kw_only=True):
     partners = 1
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        share = rng.beta(rng.draw("alpha", self.alpha))
-        share = rng.draw("share", round(min(share, 1 - share), 6))
+        either = rng.beta(rng.draw("alpha", self.alpha))
+        share = rng.draw("share", round(min(either, 1 - either), 6))
         partner = _partner(rng, scene)
         return [Mix([Part(partner, scaled(partner.size, scene.size), opacity=share)])] if share else []
 

@@ -12,7 +12,7 @@ from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Level, Paint, Pick, Range, Share, Unit, doc, possible
 
-Cover = Annotated[Paint, doc("The level or colour of the holes.")]
+HoleFill = Annotated[Paint, doc("The level or colour of the holes.")]
 
 
 class Noise(Covering, frozen=True, kw_only=True):
@@ -59,7 +59,7 @@ class Cutout(Covering, frozen=True, kw_only=True):
     width: Annotated[Range[Annotated[float, Meta(gt=0, le=32_000)]], doc("A hole's width.")] = (0.1, 0.3)
     height: Annotated[Range[Annotated[float, Meta(gt=0, le=32_000)]], doc("A hole's height.")] = (0.1, 0.3)
     unit: Annotated[Literal["fraction", "pixels"], doc("A fraction is of the picture's side.")] = "fraction"
-    fill: Cover = 0
+    fill: HoleFill = 0
     example = "{holes: [1, 5], width: [0.1, 0.25], height: [0.1, 0.25]}"
     erases = True
 
@@ -87,7 +87,7 @@ class GridDropout(Covering, frozen=True, kw_only=True):
 
     cells: Annotated[Range[Annotated[int, Meta(ge=1, le=100)]], doc("Cells along the longer side.")] = (4, 8)
     fraction: Annotated[Range[Share], doc("A hole's side, as a share of its cell's.")] = 0.3
-    fill: Cover = 0
+    fill: HoleFill = 0
     example = "{cells: [4, 10], fraction: [0.3, 0.6]}"
     erases = True
 

@@ -31,11 +31,13 @@ def times(size: Size, factor: float) -> Size:
 
 
 def _placed(rng: Draws, scene: Scene, size: Size, at: str = "random") -> Warp:
+    """A window within the picture, or around it where the picture is smaller."""
     across, down = scene.width - size[0], scene.height - size[1]
     if at == "center":
         return window(int(across / 2), int(down / 2), size)
-    left = rng.whole("left", (0, across) if across > 0 else (across, 0))
-    return window(left, rng.whole("top", (0, down) if down > 0 else (down, 0)), size)
+    left = rng.whole("left", (min(across, 0), max(across, 0)))
+    top = rng.whole("top", (min(down, 0), max(down, 0)))
+    return window(left, top, size)
 
 
 class _Window(Transform, frozen=True, kw_only=True):
@@ -128,6 +130,7 @@ class ResizedCrop(Covering, frozen=True, kw_only=True):
             size = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
             if 0 < size[0] <= scene.width and 0 < size[1] <= scene.height:
                 return [_placed(rng, scene, size), scaled(size, result)]
+        # After ten misses, take the largest centred window of an allowed ratio, as torchvision does.
         low, high = self.ratio if isinstance(self.ratio, tuple) else (ratio, ratio)
         size = min(scene.width, max(round(scene.height * high), 1)), min(scene.height, max(round(scene.width / low), 1))
         rng.record |= {"area": size[0] * size[1] / (scene.width * scene.height), "ratio": size[0] / size[1]}
@@ -166,7 +169,8 @@ class Resize(Covering, frozen=True, kw_only=True):
         mode = rng.pick("mode", self.mode)
         if mode == "stretch":
             return [scaled(scene.size, size)]
-        inner = times(scene.size, (min if mode == "pad" else max)(size[0] / scene.width, size[1] / scene.height))
+        factors = size[0] / scene.width, size[1] / scene.height
+        inner = times(scene.size, min(factors) if mode == "pad" else max(factors))
         left, top = int((inner[0] - size[0]) / 2), int((inner[1] - size[1]) / 2)
         return [scaled(scene.size, inner), window(left, top, size, self.fill if mode == "pad" else None)]
 
