@@ -1,0 +1,212 @@
+"""Reads OUT as a trainer would. A reader takes the folder, and returns an entry for each image that is listed."""
+
+import json
+import os
+import re
+import warnings
+from collections import defaultdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import yaml
+from helpers import load, rows
+from PIL import Image
+from pycocotools import mask as run_lengths
+
+from oracle import require
+from oracle.scenes import IMAGE_CLASSES, Entry, Thing
+from oracle.writers import CORNERS
+
+SPLITS = ("train", "val", "test")
+IMAGE_ENDINGS = (".png", ".bmp", ".jpg")
+
+
+def split_in(path):
+    return next((word for word in re.split(r"[/_.]", str(path)) if word in SPLITS), "")
+
+
+def _images(folder):
+    return sorted(path for path in folder.rglob("*") if path.suffix in IMAGE_ENDINGS)
+
+
+def _name(path, root):
+    return os.path.relpath(path, root)
+
+
+def _is_there(path):
+    """A history may have lost or emptied it. The checks know whether it did."""
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _mask(path):
+    return load(path) if _is_there(path) else None
+
+
+def folders(root):
+    entries = []
+    for path in _images(root):
+        weights = {path.parent.name: 1} if path.parent.name in IMAGE_CLASSES else None
+        entries.append(Entry(_name(path, root), split_in(_name(path, root)), weights))
+    return entries
+
+
+def masks(root):
+    entries = []
+    for path in _images(root):
+        if path.parent.name == "images":
+            mask = _mask(path.parent.parent / "masks" / f"{path.stem}.png")
+            entries.append(Entry(_name(path, root), split_in(_name(path, root)), mask=mask))
+    return entries
+
+
+def weights_file(path):
+    """`<prefix>.labels.csv`, which stands beside any layout of classes."""
+    entries = []
+    for row in rows(path):
+        weights = {key.removeprefix("weight_"): float(row[key]) for key in row if key.startswith("weight_")}
+        entries.append(Entry(row["image"], row["split"], weights))
+    return entries
+
+
+def table(root):
+    require((root / "labels.csv").exists(), "index: there is no labels.csv")
+    entries = []
+    for row in rows(root / "labels.csv"):
+        entry = Entry(row["image"], row.get("split", ""))
+        if "xmin" in row:
+            entry.things = [Thing(row["label"], tuple(float(row[key]) for key in CORNERS))] if row["xmin"] else []
+        elif "mask" in row:
+            entry.mask = _mask(root / row["mask"])
+        elif "label" in row:
+            entry.weights = {row["label"]: 1}
+        else:
+            entry.weights = {name: float(row[name]) for name in IMAGE_CLASSES}
+        if entry.things and entries and entries[-1].path == entry.path:
+            entries[-1].things += entry.things
+        else:
+            entries.append(entry)
+    return entries
+
+
+def yolo(root):
+    require((root / "data.yaml").exists(), "index: there is no data.yaml")
+    config = yaml.safe_load((root / "data.yaml").read_text())
+    entries = []
+    for split in SPLITS:
+        # A trainer needs a val key, so with nothing held out it may name the training images.
+        if split != "train" and config.get(split) == config["train"]:
+            continue
+        for image in _yolo_images(root, config.get(split) or []):
+            labels = Path(str(image).replace("/images/", "/labels/")).with_suffix(".txt")
+            things = _yolo_things(labels, image, config) if labels.exists() and _is_there(image) else None
+            entries.append(Entry(_name(image, root), split, things=things))
+    return entries
+
+
+def _yolo_images(root, places):
+    for place in [places] if isinstance(places, str) else places:
+        require((root / place).exists(), f"index: data.yaml names {place}, which is not there")
+        if (root / place).is_dir():
+            yield from _images(root / place)
+        else:
+            yield from (root / line for line in (root / place).read_text().split())
+
+
+def _yolo_things(labels, image, config):
+    with Image.open(image) as opened:
+        size = opened.size
+    lines = [np.array(line.split(), float) for line in labels.read_text().splitlines() if line]
+    require(len({len(line) == 5 for line in lines}) < 2, f"rows: {labels.name} has both boxes and polygons")
+    things = []
+    for line in lines:
+        thing = Thing(config["names"][int(line[0])])
+        if len(line) == 5 or "kpt_shape" in config:
+            centre, sides = line[1:3] * size, line[3:5] * size
+            thing.box = (*(centre - sides / 2), *(centre + sides / 2))
+            points = line[5:].reshape(config.get("kpt_shape", (0, 3)))
+            thing.keypoints = [_yolo_keypoint(point, size, labels) for point in points]
+        else:
+            thing.rings = [line[1:].reshape(-1, 2) * size]
+        things.append(thing)
+    return things
+
+
+def _yolo_keypoint(point, size, labels):
+    x, y = point[:2] * size
+    if len(point) == 3:
+        return x, y, point[2]
+    require(point.any(), f"keypoints: {labels.name} has a point at 0 0, which is loaded as seen")
+    require(point.min() >= -0.01, f"keypoints: {labels.name} has a value under -0.01, for which it is discarded")
+    return x, y, 0 if point.min() < 0 else 2
+
+
+def coco(root):
+    entries = []
+    for path in sorted(root.glob("annotations/*.json")):
+        content, split = json.loads(path.read_text()), split_in(path.name)
+        names = {category["id"]: category["name"] for category in content["categories"]}
+        for part in ("images", "annotations"):
+            ids = [item["id"] for item in content[part]]
+            require(len(set(ids)) == len(ids), f"index: {path.name} gives two {part} one id")
+        things = defaultdict(list)
+        for annotation in content["annotations"]:
+            things[annotation["image_id"]].append(_coco_thing(annotation, names))
+        for image in content["images"]:
+            entries.append(Entry(f"{split}/{image['file_name']}", split, things=things.pop(image["id"], [])))
+        require(not things, f"index: {path.name} has annotations of no image")
+    return entries
+
+
+def _coco_thing(annotation, names):
+    left, top, width, height = annotation["bbox"]
+    thing = Thing(names[annotation["category_id"]], (left, top, left + width, top + height), rounding=0.02)
+    thing.keypoints = np.reshape(annotation.get("keypoints", []), (-1, 3)).tolist()
+    outline = annotation.get("segmentation") or []
+    if isinstance(outline, list):
+        thing.rings = [np.reshape(ring, (-1, 2)) for ring in outline]
+        return thing
+    if isinstance(outline["counts"], list):
+        outline = run_lengths.frPyObjects(outline, *outline["size"])
+    with warnings.catch_warnings(action="ignore"):
+        thing.bitmap = run_lengths.decode(outline).astype(bool)
+    return thing
+
+
+def voc(root):
+    lists = {path.stem: path.read_text().splitlines() for path in root.glob("ImageSets/Main/*.txt")}
+    images = {path.stem: _name(path, root) for path in _images(root / "JPEGImages")}
+    entries = {split: [_voc_entry(root, stem, split, images) for stem in lists.get(split, [])] for split in SPLITS}
+    both = lists.get("train", []) + lists.get("val", [])
+    require(sorted(lists.get("trainval", both)) == sorted(both), "index: trainval.txt is not train.txt and val.txt")
+    for name, lines in lists.items():
+        subject, _, split = name.rpartition("_")
+        if subject and split in SPLITS:
+            _check_class_list(name, subject, dict(line.split() for line in lines), entries[split])
+    return [entry for split in SPLITS for entry in entries[split]]
+
+
+def _check_class_list(name, subject, flags, entries):
+    by_stem = {Path(entry.path).stem: entry for entry in entries}
+    require(flags.keys() <= by_stem.keys(), f"index: {name}.txt lists images that its split's list does not")
+    for stem, flag in flags.items():
+        if (things := by_stem[stem].things) is not None:
+            is_shown = any(thing.name == subject for thing in things)
+            require(is_shown == (flag == "1"), f"index: {name}.txt gives {stem} the flag {flag}, against its XML")
+
+
+def _voc_entry(root, stem, split, images):
+    entry = Entry(images.get(stem, f"JPEGImages/{stem}"), split, mask=_mask(root / f"SegmentationClass/{stem}.png"))
+    if not _is_there(path := root / f"Annotations/{stem}.xml"):
+        return entry
+    numbered = _mask(root / f"SegmentationObject/{stem}.png")
+    entry.things = []
+    for number, element in enumerate(ElementTree.parse(path).findall("object"), 1):
+        box = np.subtract([float(element.findtext(f"bndbox/{tag}")) for tag in CORNERS], (1, 1, 0, 0))
+        thing = Thing(element.findtext("name"), tuple(box), rounding=0.5)
+        thing.bitmap = None if numbered is None else numbered == number
+        entry.things.append(thing)
+    return entry
+
+
+READERS = {"folders": folders, "npz": folders, "csv": table, "masks": masks, "yolo": yolo, "coco": coco, "voc": voc}

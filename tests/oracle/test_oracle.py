@@ -1,0 +1,107 @@
+import os
+import random
+import re
+import tempfile
+import time
+from collections import Counter
+from contextlib import chdir
+from itertools import count
+
+import numpy as np
+import pytest
+from helpers import apply, photo, save
+
+import augcli
+from augcli.transforms import FAMILIES
+from oracle import steps
+from oracle.history import Case
+from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
+from oracle.writers import FORMS
+
+CASES_PER_FORM = 5
+CROP = {"resized_crop": {"width": 40, "height": 40, "area": [0.2, 0.5]}}
+
+
+def play(number):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        case = Case(number)
+        try:
+            case.play()
+        except Exception as error:
+            error.add_note("\n".join(case.story))
+            error.add_note(f"To replay: ORACLE_CASE={number} pytest tests/oracle -k replay")
+            raise
+    return case.tally
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_labels_agree_with_pixels_after_any_history(form):
+    numbers = range(list(FORMS).index(form), CASES_PER_FORM * len(FORMS), len(FORMS))
+    tally = sum(map(play, numbers), Counter())
+    # A refusal is a fair outcome, but nothing is learned from it.
+    assert tally["done"] >= CASES_PER_FORM, tally
+    kinds = FORMS[form].kinds
+    for checked, applies in {"objects": OBJECT_KINDS, "weights": CLASS_KINDS, "masks": {"masks"}}.items():
+        assert tally[checked] >= 20 or not kinds & applies, tally
+    assert tally["pictures"] and tally["held out"], tally
+
+
+@pytest.mark.parametrize("form", ["masks_grey", "folders", "yolo_poses", "coco_polygons"])
+@pytest.mark.parametrize("name", FAMILIES["Mixing"])
+def test_labels_follow_a_mixing_step_and_a_crop(name, form):
+    case = Case(0, form)
+    case.run("aug", {"copies": 2, "transforms": [{name: {}}, CROP]})
+    assert case.tally["done"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("keys", [{"transforms": [{"mosaic": {}}]}, {"balance": 5}], ids=["mosaic", "balance"])
+def test_prefixes_with_different_specs_share_a_csv(keys, order):
+    case, plain = Case(0, "csv_class"), {"transforms": [{"flip": {}}]}
+    for prefix, spec in [("aug", plain), ("more", plain | keys)][::order] * 2:
+        case.run(prefix, spec)
+    assert case.tally["done"] == 4
+
+
+def test_every_layout_has_a_writer():
+    save("in/a.png")
+    with pytest.raises(augcli.AugcliError) as refusal:
+        augcli.run({}, "in", "out", layout="?")
+    listed = re.findall(r"\w+", str(refusal.value).partition("Choose from:")[2])
+    assert set(listed) == {form.layout for form in FORMS.values()}
+
+
+def test_every_step_can_be_drawn():
+    assert set(steps.parameters()) == {name for family in FAMILIES.values() for name in family}
+    effects = {steps.effect_of(name) for name in steps.parameters()}
+    rng, drawn = random.Random(0), set()
+    while drawn != set(steps.parameters()):
+        drawn |= steps.draw_step(rng, sorted(effects)).keys()
+
+
+def test_a_step_that_moves_no_label_moves_no_pixel():
+    """Twins leave such steps out, so they could not tell."""
+    image = np.kron(photo(24, 24) // 128, np.ones((4, 4, 1), np.uint8)) * 120 + 60
+    shifts = [(0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)]
+    for name in steps.names_with(steps.RECOLOURS):
+        for seed in range(3):
+            grey = apply(image, {name: {"p": 1}}, seed=seed).mean(axis=2).ravel()
+            likeness = [np.corrcoef(np.roll(image, by, (0, 1)).mean(axis=2).ravel(), grey)[0, 1] for by in shifts]
+            assert np.argmax(np.abs(likeness)) == 0 and abs(likeness[0]) > 0.7, name
+
+
+@pytest.mark.skipif("ORACLE_CASE" not in os.environ, reason="ORACLE_CASE names no case")
+def test_replay():
+    play(int(os.environ["ORACLE_CASE"]))
+
+
+@pytest.mark.skipif("ORACLE_MINUTES" not in os.environ, reason="make soak runs it")
+def test_soak():
+    deadline = time.monotonic() + 60 * float(os.environ["ORACLE_MINUTES"])
+    first, tally = random.SystemRandom().randrange(10**9), Counter()
+    for number in count(first):
+        tally += play(number)
+        if time.monotonic() > deadline:
+            break
+    print(f"\nCases {first} to {number} found nothing: {dict(tally)}")
+    assert tally["done"] > tally["refused"]
