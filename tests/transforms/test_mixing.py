@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import load, records, rows, run, save, tree
-from labelled import make_masks, make_yolo, yolo_rows
+from helpers import gap, load, records, rows, run, save, tree
+from labelled import box_of, make_masks, make_yolo, square, yolo_rows
 
 MIXERS = ["mixup", "cutmix", "mosaic"]
 
@@ -39,7 +39,26 @@ def test_partners_bring_their_boxes(step):
             )
             boxed[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1] = True
             assert right == left or bottom == top or image[top:bottom, left:right].mean() > 20
-        assert not image[~boxed & (image > 127)].size
+        # A blended partner has the smaller share, so its square is faint.
+        assert not image[~boxed & (image > (10 if step == "mixup" else 127))].size
+
+
+def test_mixup_keeps_the_boxes_of_both_pictures():
+    make_yolo()
+    run(copies=3, transforms=["mixup"])
+    for record in records()[:6]:
+        boxes = [np.array(row[1:]) * (100, 80, 100, 80) for row in yolo_rows(Path("out", *record["labels"]))]
+        found = sorted((x - width / 2, y - height / 2, x + width / 2, y + height / 2) for x, y, width, height in boxes)
+        assert gap(found, [box_of("a"), box_of("b")]) < 0.01
+
+
+def test_mixup_keeps_the_mask_of_the_source():
+    make_masks()
+    run(copies=3, transforms=["mixup"])
+    for record in records()[:6]:
+        stem = Path(record["source"]).stem
+        assert gap(load(f"out/{record['path']}"), square(stem)) > 10
+        assert gap(load(Path("out", *record["labels"])), square(stem, 7)) == 0
 
 
 @pytest.mark.parametrize("step", ["cutmix", "mosaic"])
