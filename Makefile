@@ -13,6 +13,12 @@ demo: .venv/.runtime
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist loadgroup
 
+# Runs the oracle on new cases until it finds a fault, or for this many minutes.
+MINUTES ?= 20
+.PHONY: soak
+soak: .venv/.dev
+	ORACLE_MINUTES=$(MINUTES) $(BIN)/pytest -q -s tests/oracle -k soak
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -156,7 +156,8 @@ class Case:
             require((OUT / path).is_file(), f"outputs: {path} is not on disk")
             each = self.written.setdefault(path, Written(truth, is_users=path in self.mine))
             each.truth = truth
-            if each.is_users or not _files_of(path, self.mine):
+            edited = set(_files_of(path, self.mine)) - ({path} if each.is_users else set())
+            if not edited:
                 each.prefixes.add(prefix)
                 labels.check_pixels(OUT / path, truth, self.tally)
         read = READERS[spec.get("to", self.form.layout)]

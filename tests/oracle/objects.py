@@ -155,7 +155,7 @@ def _corners_lie_on(label, maybe, sure, size):
     """Each side touches the object's edge, unless a corner was moved onto the canvas."""
     if (label.corners < 0.01).any() or (label.corners > np.subtract(size, 0.01)).any():
         return maybe[_window(_bounds(label), label.rounding)].any()
-    edge = ndimage.maximum_filter(maybe & ~sure, 2)
+    edge = ndimage.maximum_filter(maybe, 3) & ~ndimage.minimum_filter(sure, 3)
     for start, end in zip(label.corners, np.roll(label.corners, 1, axis=0), strict=True):
         columns, rows = np.linspace(start, end, 400).astype(int).T
         if not edge[rows, columns].any():
