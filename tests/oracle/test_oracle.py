@@ -18,7 +18,7 @@ from oracle.history import Case
 from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
 from oracle.writers import FORMS
 
-CASES_PER_FORM = 5
+MOST_CASES_PER_FORM = 10
 CROP = {"resized_crop": {"width": 40, "height": 40, "area": [0.2, 0.5]}}
 
 
@@ -34,16 +34,23 @@ def play(number):
     return case.tally
 
 
+def is_enough(tally, kinds):
+    """A refusal is a fair outcome, but nothing is learned from it."""
+    needed = {"done": 6, "pictures": 10, "held out": 4}
+    for checked, applies in {"objects": OBJECT_KINDS, "weights": CLASS_KINDS, "masks": {"masks"}}.items():
+        if kinds & applies:
+            needed[checked] = 30
+    return all(tally[checked] >= least for checked, least in needed.items())
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_labels_agree_with_pixels_after_any_history(form):
-    numbers = range(list(FORMS).index(form), CASES_PER_FORM * len(FORMS), len(FORMS))
-    tally = sum(map(play, numbers), Counter())
-    # A refusal is a fair outcome, but nothing is learned from it.
-    assert tally["done"] >= CASES_PER_FORM, tally
-    kinds = FORMS[form].kinds
-    for checked, applies in {"objects": OBJECT_KINDS, "weights": CLASS_KINDS, "masks": {"masks"}}.items():
-        assert tally[checked] >= 20 or not kinds & applies, tally
-    assert tally["pictures"] and tally["held out"], tally
+    tally = Counter()
+    for number in range(list(FORMS).index(form), MOST_CASES_PER_FORM * len(FORMS), len(FORMS)):
+        tally += play(number)
+        if is_enough(tally, FORMS[form].kinds):
+            return
+    pytest.fail(f"too little was checked: {tally}")
 
 
 @pytest.mark.parametrize("form", ["masks_grey", "folders", "yolo_poses", "coco_polygons"])

@@ -1,7 +1,8 @@
 """Repeats a run in an empty folder, on paint that can be measured, to learn what each output shows.
 
 Draws depend on the seed, the path and the step's name, and not on the pixels. So a twin with the same paths and labels
-makes the same moves, though it resamples linearly, fills with black, and leaves colours alone. Its labels are never read.
+makes the same moves, though it resamples linearly, fills with black, and leaves colours alone. Only its images and its
+manifest are read, never its labels.
 """
 
 import shutil

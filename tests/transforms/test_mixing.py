@@ -39,6 +39,7 @@ def test_partners_bring_their_boxes(step):
             )
             boxed[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1] = True
             assert right == left or bottom == top or image[top:bottom, left:right].mean() > 20
+        boxed[0, 0] = True  # The pixel that tells the sources apart.
         # A blended partner has the smaller share, so its square is faint.
         assert not image[~boxed & (image > (10 if step == "mixup" else 127))].size
 
