@@ -24,7 +24,7 @@ def draw_spec(rng, scene, like=None):
         spec["transforms"] = [*_steps(rng, FOR_COPIES, 0, 1), draw_step(rng, [MIXES]), *_steps(rng, [MOVES], 0, 2)]
     spec |= _sometimes(rng, 0.3, keep_originals=[True])
     if scene.kinds & CLASS_KINDS:
-        spec |= _sometimes(rng, 0.25, balance=[True, 3, 5])
+        spec |= _sometimes(rng, 0.25, balance=[True, 1, 5])
     shared = _draw_shared(rng, scene)
     if like:
         shared = {key: value for key, value in like.items() if key not in (*spec, "keep_originals", "balance")}

@@ -91,12 +91,17 @@ def draw_step(rng, effects, depth=0):
         fixed["steps"] = [draw_step(rng, effects, depth + 1) for _ in range(rng.randint(1, 3))]
     # A twin stands in for a colour step with one that always applies. A choice around it still gives it a chance.
     fixed["p"] = 1 if effect == RECOLOURS else rng.choice([1, 1, 1, 0.6])
+    return draw_named(rng, name, fixed)
+
+
+def draw_named(rng, name, fixed):
+    """A step with the `fixed` values, and drawn or default ones for the rest."""
     for _ in range(2000):
         keys = [key for key in parameters()[name] if key not in fixed and rng.random() < 0.55]
         # Parameters that go together, like a width and a height, tend to need the same window.
         windows = rng.sample(WINDOWS, 2)
         step = {name: {key: draw_value(rng, parameters()[name][key], rng.choice(windows)) for key in keys} | fixed}
-        if _is_usable(step, effect):
+        if _is_usable(step, effect_of(name)):
             return step
     raise AssertionError(f"no parameters were found with which {name} suits a small picture")
 

@@ -4,7 +4,7 @@ import re
 import tempfile
 import time
 from collections import Counter
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from itertools import count
 
 import numpy as np
@@ -22,15 +22,23 @@ MOST_CASES_PER_FORM = 10
 CROP = {"resized_crop": {"width": 40, "height": 40, "area": [0.2, 0.5]}}
 
 
-def play(number):
+@contextmanager
+def told(number, form=None):
+    """A case in a folder of its own, whose story is added to any error."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        case = Case(number)
+        case = Case(number, form)
         try:
-            case.play()
+            yield case
         except Exception as error:
             error.add_note("\n".join(case.story))
-            error.add_note(f"To replay: ORACLE_CASE={number} pytest tests/oracle -k replay")
+            if not form:
+                error.add_note(f"To replay: ORACLE_CASE={number} pytest tests/oracle -k replay")
             raise
+
+
+def play(number):
+    with told(number) as case:
+        case.play()
     return case.tally
 
 
@@ -53,6 +61,17 @@ def test_labels_agree_with_pixels_after_any_history(form):
     pytest.fail(f"too little was checked: {tally}")
 
 
+@pytest.mark.parametrize("form", ["voc_masks", "coco_keypoints"])
+def test_labels_follow_each_step(form):
+    """Drawn cases may miss a step."""
+    for number, name in enumerate(steps.names_with(steps.MOVES, steps.HIDES)):
+        with told(number, form) as case:
+            case.scene.sources = {source.name: source for source in list(case.scene)[:2]}
+            case.write_in()
+            step = steps.draw_named(case.rng, name, {"p": 1})
+            assert case.run("aug", {"transforms": [step]}) == "done"
+
+
 @pytest.mark.parametrize("form", ["masks_grey", "folders", "yolo_poses", "coco_polygons"])
 @pytest.mark.parametrize("name", FAMILIES["Mixing"])
 def test_labels_follow_a_mixing_step_and_a_crop(name, form):
@@ -62,7 +81,7 @@ def test_labels_follow_a_mixing_step_and_a_crop(name, form):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("keys", [{"transforms": [{"mosaic": {}}]}, {"balance": 5}], ids=["mosaic", "balance"])
+@pytest.mark.parametrize("keys", [{"transforms": [{"mosaic": {}}]}, {"balance": 1}], ids=["mosaic", "balance"])
 def test_prefixes_with_different_specs_share_a_csv(keys, order):
     case, plain = Case(0, "csv_class"), {"transforms": [{"flip": {}}]}
     for prefix, spec in [("aug", plain), ("more", plain | keys)][::order] * 2:
@@ -80,10 +99,9 @@ def test_every_layout_has_a_writer():
 
 def test_every_step_can_be_drawn():
     assert set(steps.parameters()) == {name for family in FAMILIES.values() for name in family}
-    effects = {steps.effect_of(name) for name in steps.parameters()}
-    rng, drawn = random.Random(0), set()
-    while drawn != set(steps.parameters()):
-        drawn |= steps.draw_step(rng, sorted(effects)).keys()
+    for name in steps.parameters():
+        inner = {"steps": ["flip", "blur"]} if steps.effect_of(name) == steps.CHOOSES else {}
+        steps.draw_named(random.Random(0), name, inner)
 
 
 def test_a_step_that_moves_no_label_moves_no_pixel():
