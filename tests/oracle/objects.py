@@ -103,11 +103,16 @@ def _sightings_of(label, sightings, entry, truth):
     """Those that a label may stand for. There are none for a sliver along a seam, which nothing can judge."""
     placed = [each for each in sightings if each.name == label.name and _lies_on(label, each.maybe, each.sure)]
     fitting = [each for each in placed if _keypoints_lie_on(label, each)]
-    unjudged = (_open(layer, truth) for layer in truth.layers)
-    if not fitting and not any(_lies_on(label, maybe, np.zeros_like(maybe)) for maybe in unjudged):
+    if not fitting and not any(_is_out_of_sight(label, layer, truth) for layer in truth.layers):
         require(placed, f"objects: {entry.path} has a {label.name} at {_bounds(label).round(1)}, on no such paint")
         require(fitting, f"keypoints: {entry.path} has {np.round(label.keypoints, 1).tolist()}, not on their paint")
     return fitting
+
+
+def _is_out_of_sight(label, layer, truth):
+    maybe = _open(layer, truth)
+    seen = [_around(x, y, label.rounding, truth.size) for x, y, flag in label.keypoints if flag == 2]
+    return _lies_on(label, maybe, np.zeros_like(maybe)) and all(layer.unknown[point].any() for point in seen)
 
 
 def _bounds(label):

@@ -75,6 +75,8 @@ class Layer:
         across, down = (right - left) / 2, (below - above) / 2
         self.area = across[..., 0] * down[..., 1] - across[..., 1] * down[..., 0]
         """Source pixels that the pixel stands for; negative where it is mirrored."""
+        self._may_be_mirrored = ndimage.minimum_filter(self.area, 3) <= FLAT
+        self._may_be_unmirrored = ndimage.maximum_filter(self.area, 3) >= -FLAT
         self.reach = np.maximum(np.linalg.norm(across + down, axis=2), np.linalg.norm(across - down, axis=2)) / 2
         """From the pixel's centre to its farthest corner, in source pixels."""
         # Blending is one-sided at an edge: it is off by half a pixel, and by up to its own spread.
@@ -94,4 +96,5 @@ class Layer:
         return self.area < -FLAT if mirrored else self.area > FLAT
 
     def possibly(self, mirrored):
-        return ~self.surely(not mirrored)
+        """A pixel that a fold runs through is both."""
+        return self._may_be_mirrored if mirrored else self._may_be_unmirrored

@@ -80,6 +80,12 @@ def test_labels_follow_a_mixing_step_and_a_crop(name, form):
     assert case.tally["done"]
 
 
+@pytest.mark.parametrize("form", ["yolo_poses", "yolo_flagless_poses", "coco_keypoints"])
+def test_a_hole_hides_the_keypoints_of_an_object_that_did_not_move(form):
+    case = Case(0, form)
+    assert case.run("aug", {"copies": 2, "transforms": [{"cutout": {"width": 0.5, "height": 0.5}}]}) == "done"
+
+
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("keys", [{"transforms": [{"mosaic": {}}]}, {"balance": 1}], ids=["mosaic", "balance"])
 def test_prefixes_with_different_specs_share_a_csv(keys, order):
