@@ -11,6 +11,7 @@ MAX_SPEC_VALUES = 20_000
 MAX_SPEC_DEPTH = 32
 MAX_ZCA_VALUES = 64 * 64 * 3
 MAX_NAME_BYTES = 255
+MAX_CLASSES = 100_000
 
 
 def check_size(width: int, height: int, subject: str = "the image is") -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-import augcli.workers.dispatch
-from augcli.runner import output
-from augcli.store.manifest import Record, encode_record
-from augcli.workers.jobs import Outcome
+import augcli.execution.dispatch
+from augcli.output import apply
+from augcli.output.making import Outcome
+from augcli.output.manifest import Record, encode_record
 
 HERE = Path(__file__).parent.absolute()
 SOURCES = 100_000
@@ -40,8 +40,8 @@ def main():
     from dispatch import only_records  # Under a name that a cluster's workers can import.
     from servers import dask_cluster
 
-    output.write_outputs = only_records
-    augcli.workers.dispatch._LARGEST_BATCH = 200  # What real jobs come to on a cluster of 100 cores.
+    apply.write_outputs = only_records
+    augcli.execution.dispatch._LARGEST_BATCH = 200  # What real jobs come to on a cluster of 100 cores.
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for number in range(SOURCES):

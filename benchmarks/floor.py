@@ -9,8 +9,8 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from augcli import codec
+from augcli.execution.pool import use_one_thread
 from augcli.store import LocalStore
-from augcli.workers.pool import use_one_thread
 
 workload, source, out, copies, extension = sys.argv[1:]
 store = LocalStore()

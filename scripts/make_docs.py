@@ -7,7 +7,7 @@ import msgspec
 
 from augcli.runner import Input
 from augcli.spec import load_spec, parse_spec
-from augcli.spec.describe import parameters, section_of, summary
+from augcli.spec.describe import example, parameters, section_of, summary
 from augcli.spec.model import Settings
 from augcli.tools.preview import Preview
 from augcli.transforms import FAMILIES
@@ -31,17 +31,13 @@ def table(cls):
     return "\n".join(["| Key | Meaning | Takes | Default |", "|---|---|---|---|", *lines]) if lines else ""
 
 
-def example(name, step):
-    return f"- {name}" + f": {step.example}" * (step.example != "{}")
-
-
 def transforms_page():
     index = [f"| {title} | {', '.join(f'[{name}](#{name})' for name in steps)} |" for title, steps in FAMILIES.items()]
     parts = [INTRODUCTION.strip(), "\n".join(["| Family | Steps |", "|---|---|", *index])]
     for title, steps in FAMILIES.items():
         parts.append(f"## {title} steps")
         for name, step in steps.items():
-            shown = f"```yaml\n{example(name, step)}\n```"
+            shown = f"```yaml\n{example(step)}\n```"
             parts += [f"### {name}", summary(step), table(step), shown, f"![{name}](gallery/{name}.jpg)"]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -59,7 +55,7 @@ def draw_pictures():
     photos = Input(DOCS / "photos")
     for steps in FAMILIES.values():
         for name, step in steps.items():
-            spec = parse_spec(f"seed: 1\ntransforms:\n{example(name, step)}")
+            spec = parse_spec(f"seed: 1\ntransforms:\n{example(step)}")
             preview = Preview(spec, photos, str(DOCS / f"gallery/{name}.jpg"), side=210)
             preview.save(preview.step_rows())
     preview = Preview(load_spec(DOCS.parent / "sample_configs/basic.yaml"), photos, str(DOCS / "preview.jpg"), side=200)

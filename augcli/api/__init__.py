@@ -22,8 +22,10 @@ def run(
     seed: int | None = None,
     prefix: str | None = None,
     format: str | None = None,
+    to: str | None = None,
     workers: int | None = None,
     overwrite: bool = False,
+    repair: bool = False,
     dry_run: bool = False,
     images: str | os.PathLike[str] | None = None,
     masks: str | os.PathLike[str] | None = None,
@@ -35,6 +37,6 @@ def run(
 
     `input` is what IN can be, a list of paths, a DataFrame, an array of images, or `(x, y)`.
     """
-    loaded = with_overrides(load_spec(spec, plugins), copies=copies, seed=seed, prefix=prefix, format=format)
-    options = runner.Options(workers, overwrite, dry_run, cluster)
+    loaded = with_overrides(load_spec(spec, plugins), copies=copies, seed=seed, prefix=prefix, format=format, to=to)
+    options = runner.Options(workers, overwrite, repair, dry_run, cluster)
     return runner.run(loaded, runner.Input(input, images, masks, layout), output, options, runner.Progress())

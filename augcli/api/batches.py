@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Generator, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,20 +11,21 @@ from msgspec.structs import replace
 
 from augcli.api.single import with_labels
 from augcli.api.targets import Targets, column_values, weights_of
-from augcli.datasets import Dataset, Sample
-from augcli.datasets.splits import held_kind, kind_of
+from augcli.data import Classes, Dataset, Sample
+from augcli.data.splits import held_kind, kind_of
 from augcli.errors import DataError, ImageError, RunError, SpecError, nearest_name
+from augcli.execution.dispatch import Workers
+from augcli.execution.executor import Lost
+from augcli.pipeline.augmenter import ORIGINAL, Augmenter, Variant
+from augcli.pipeline.normalizer import Normalizer
+from augcli.pipeline.source import reason_for
 from augcli.pixels import Array, to_channels, to_depth
-from augcli.plan.selection import copy_counts, select
+from augcli.plan.balance import copy_counts
+from augcli.plan.prepare import prepare
 from augcli.plan.statistics import make_normalizer
 from augcli.runner import Input, open_input
 from augcli.spec import Spec, SpecSource, load_spec, with_overrides
 from augcli.transforms.draws import COPIES_PER_SOURCE, source_seed
-from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
-from augcli.workers.dispatch import Workers
-from augcli.workers.executor import Lost
-from augcli.workers.normalizer import Normalizer
-from augcli.workers.source import reason_for
 
 _CHANNELS = {"rgb": 3, "grayscale": 1, "rgba": 4}
 _Draw = tuple[int, int]
@@ -72,15 +74,9 @@ class _Batcher(NamedTuple):
 
     def _objects(self, variant: Variant) -> dict[str, Any]:
         points = max((len(item.keypoints or ()) // 3 for item in variant.objects), default=0)
-        labelled, names = with_labels(variant.pixels, variant, points), self.targets.names
-        index = {
-            key: names.index(name)
-            for name, keys in self.augmenter.format.class_ids.items()
-            if name in names
-            for key in keys
-        }
-        classes = np.array([index.get(category, -1) for category in labelled.classes], np.int64)
-        polygons = [item.rings or ([item.corners] if item.corners else []) for item in variant.objects]
+        labelled = with_labels(variant.pixels, variant, points)
+        classes = np.array([item.class_index for item in variant.objects], np.int64)
+        polygons = [[item.corners] if item.corners else item.rings or [] for item in variant.objects]
         return {
             "boxes": labelled.boxes,
             "classes": classes,
@@ -181,20 +177,17 @@ def flow(
         raise SpecError(f"There is no color_mode '{color_mode}'. {nearest_name(str(color_mode), _CHANNELS)}")
     columns = [y_col] if isinstance(y_col, str) else list(y_col or ())
     loaded = _for_flow(with_overrides(load_spec(spec, plugins), seed=seed), target_size, x_col, columns)
-    dataset = open_input(Input(input if y is None else (input, y), images, masks, layout), loaded)
-    numbers = {id(sample): number for number, sample in enumerate(dataset.samples)}
-    pool = Workers(workers, loaded.plugins)
+    given = open_input(Input(input if y is None else (input, y), images, masks, layout), loaded, workers)
     if len(columns) > 1 and class_mode != "raw":
-        _take_classes_from(dataset, columns)
-    if classes is not None:
-        _keep_classes(dataset, [str(name) for name in classes])
-    select(dataset, loaded, pool)
+        given = _with_classes_from(given, columns)
+    pool = Workers(workers, loaded.plugins)
+    dataset = prepare(given, loaded, pool, None if classes is None else partial(_with_only, list(map(str, classes))))
     if failure := next(iter(dataset.unreadable.items()), None):
         raise ImageError("{}: {}".format(*failure))
     augmenter = Augmenter(loaded, dataset)
     normalizer = make_normalizer(dataset, augmenter, pool) if loaded.normalize else None
     has_training = not all(held_kind(sample.split) for sample in dataset.samples)
-    counts = zip(dataset.samples, copy_counts(dataset, loaded), strict=True)
+    counts = zip(dataset.samples, copy_counts(dataset, loaded)[0], strict=True)
     chosen = [
         (sample, 1 if sample.held_out else count) for sample, count in counts if _is_in(sample, subset, has_training)
     ]
@@ -204,41 +197,41 @@ def flow(
         )
     samples = [sample for sample, _ in chosen]
     targets = Targets(dataset, samples, class_mode, columns, loaded.mixes)
-    weights = None if sample_weight is None else weights_of(dataset, samples, sample_weight, numbers)
+    weights = None if sample_weight is None else weights_of(given, samples, sample_weight)
     channels = _CHANNELS[color_mode or "rgb"] if color_mode or samples[0].pixels is None else None
     batcher = _Batcher(augmenter, normalizer, samples, targets, weights, channels)
     return Flow(batcher, [count for _, count in chosen], batch_size, shuffle, pool)
 
 
 def _for_flow(spec: Spec, target_size: tuple[int, int] | None, x_col: str | None, y_col: list[str]) -> Spec:
-    """An epoch shows each source once, so `copies` and `keep_originals` have no part in it."""
-    resize = (
-        load_spec({"preprocess": [{"resize": {"height": target_size[0], "width": target_size[1]}}]}).preprocess
-        if target_size
-        else ()
-    )
+    """An epoch shows each source once and writes nothing, so `copies`, `keep_originals` and `to` have no part in it."""
+    preprocess = spec.preprocess
+    if target_size:
+        height, width = target_size
+        preprocess += load_spec({"preprocess": [{"resize": {"height": height, "width": width}}]}).preprocess
     label_column = y_col[0] if len(y_col) == 1 else spec.csv.label_column
     options = replace(spec.csv, image_column=x_col or spec.csv.image_column, label_column=label_column)
-    return replace(spec, copies=1, keep_originals=False, preprocess=spec.preprocess + resize, csv=options)
+    labels = replace(spec.labels, kind=None) if spec.to == "yolo" else spec.labels  # There it says what to write.
+    return replace(spec, copies=1, keep_originals=False, to=None, preprocess=preprocess, csv=options, labels=labels)
 
 
-def _take_classes_from(dataset: Dataset, columns: list[str]) -> None:
-    dataset.class_names = columns
-    for sample, row in zip(
-        dataset.samples, column_values(dataset, dataset.samples, columns, "y_col").tolist(), strict=True
-    ):
-        sample.classes = tuple(name for name, value in zip(columns, row, strict=True) if value == 1)
+def _with_classes_from(dataset: Dataset, columns: list[str]) -> Dataset:
+    rows = column_values(dataset, dataset.samples, columns, "y_col").tolist()
+    samples = [
+        replace(sample, classes=tuple(name for name, value in zip(columns, row, strict=True) if value == 1))
+        for sample, row in zip(dataset.samples, rows, strict=True)
+    ]
+    return replace(dataset, samples=samples, classes=Classes.named(columns))
 
 
-def _keep_classes(dataset: Dataset, names: list[str]) -> None:
+def _with_only(names: list[str], dataset: Dataset) -> Dataset:
     if dataset.has_objects:
-        raise DataError("classes chooses among the classes of images, not of objects. Leave it out.")
-    for name in names:
-        if name not in dataset.class_names:
-            raise DataError(f"classes names '{name}', which no image has. {nearest_name(name, dataset.class_names)}")
-    for sample in dataset.samples:
-        sample.classes = tuple(name for name in sample.classes if name in names)
-    dataset.samples, dataset.class_names = [sample for sample in dataset.samples if sample.classes], names
+        raise DataError("The option classes chooses among the classes of images. For objects, use the spec's classes.")
+    known = dataset.classes.names
+    if unknown := [name for name in names if name not in known]:
+        raise DataError(f"classes names '{unknown[0]}', which no image has. {nearest_name(unknown[0], known)}")
+    samples = (replace(each, classes=tuple(name for name in each.classes if name in names)) for each in dataset.samples)
+    return replace(dataset, samples=[sample for sample in samples if sample.classes], classes=Classes.named(names))
 
 
 def _is_in(sample: Sample, subset: str | None, has_training: bool) -> bool:

@@ -9,21 +9,21 @@ import numpy as np
 from msgspec.structs import replace
 
 from augcli.codec import Decoded
-from augcli.datasets import Dataset, Sample
-from augcli.datasets.arrays import as_image
-from augcli.datasets.model import LabelFormat
-from augcli.engine.ops import Labels, Object, Picture
+from augcli.data import NO_CLASS, Classes, Dataset, Layer, Object, Sample
+from augcli.engine.ops import Labels, Picture
 from augcli.errors import DataError, SpecError
+from augcli.execution.dispatch import Workers
+from augcli.layouts.arrays import as_image
+from augcli.pipeline.augmenter import ORIGINAL, Augmenter, Variant
+from augcli.pipeline.normalizer import Normalizer
+from augcli.pipeline.source import Source
 from augcli.pixels import Array, Size, size_of
 from augcli.plan.statistics import make_normalizer
 from augcli.spec import Spec, SpecSource, load_spec
 from augcli.store import LocalStore
-from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
-from augcli.workers.dispatch import Workers
-from augcli.workers.normalizer import Normalizer
-from augcli.workers.source import Source
 
 _NO_FILE = Sample("", "", "")
+_WITH_MASK = Sample("", "", "", layers=(Layer("", ""),))
 
 
 class Augmented(NamedTuple):
@@ -38,23 +38,25 @@ class Augmented(NamedTuple):
     """For each box, its index among those that were given."""
 
 
-class _InMemory(Dataset):
-    def __init__(self, spec: Spec, has_objects: bool) -> None:
-        super().__init__(LocalStore(), "", [])
-        self._has_objects = has_objects
-        names = [name for pair in spec.labels.flip_classes for name in pair]
-        self.format = LabelFormat({name: [name, *([int(name)] if name.isdecimal() else [])] for name in names})
-
-    @property
-    def has_objects(self) -> bool:
-        return self._has_objects
-
-
 @lru_cache(8)
 def _prepared(spec: Spec, has_objects: bool) -> tuple[Augmenter, Normalizer | None]:
+    """Its only classes are those that a mirror swaps. The others need no index."""
     if spec.normalize and spec.normalize.needs_statistics and not spec.normalize.statistics:
         raise SpecError("augment has no data set to fit normalize on. Name a run's file in normalize.statistics.")
-    dataset = _InMemory(spec, has_objects)
+    names = [name for pair in spec.labels.flip_classes for name in pair]
+    dataset = Dataset(
+        layout="arrays",
+        store=LocalStore(),
+        root="",
+        samples=[] if has_objects else [_WITH_MASK],
+        classes=Classes.named(names),
+        shapes=frozenset({"boxes"}) if has_objects else frozenset(),
+        mask_fill=spec.labels.mask_fill or 0,
+    )
+    if not has_objects and not all(
+        name.isdecimal() for name in names
+    ):  # They are the classes of boxes, and it has none.
+        spec = replace(spec, labels=replace(spec.labels, flip_classes=()))
     augmenter = Augmenter(spec, dataset)
     return augmenter, make_normalizer(dataset, augmenter, Workers(0)) if spec.normalize else None
 
@@ -94,10 +96,9 @@ def augment(
     if keypoints is not None and boxes is None:  # They ride on a box around the whole image, which must stay.
         loaded = replace(loaded, labels=replace(loaded.labels, min_visible=0, min_size=0))
     augmenter, normalizer = _prepared(loaded, has_objects)
-    picture = Picture(pixels)
+    picture, given_masks = Picture(pixels), _as_list(masks)
     if has_objects or masks is not None:
-        given = [] if masks is None else [masks] if isinstance(masks, np.ndarray) else list(map(np.asarray, masks))
-        picture.labels = _labels(loaded, size_of(pixels), given, boxes, classes, keypoints)
+        picture.labels = _labels(loaded, size_of(pixels), given_masks, boxes, classes, keypoints)
     seed = int.from_bytes(os.urandom(6)) if seed is None else int(seed)
     source = Source(picture, Decoded(pixels, picture.size))
     variant = augmenter.finish(_NO_FILE, source, augmenter.preprocess(picture, seed), 0 if training else ORIGINAL, seed)
@@ -107,13 +108,28 @@ def augment(
     if picture.labels is None:
         return result
     labelled = with_labels(result, variant, np.shape(keypoints)[-2] if np.size(keypoints) > 1 else 0)
-    labelled = labelled._replace(
-        masks=[moved.astype(mask.dtype) for moved, mask in zip(variant.masks, given, strict=True)]
-    )
+    moved = [mask.astype(like.dtype) for mask, like in zip(variant.masks, given_masks, strict=True)]
     if boxes is None and keypoints is not None:
         points = labelled.keypoints[0] if variant.objects else np.zeros(labelled.keypoints.shape[1:])
-        return labelled._replace(boxes=np.zeros((0, 4)), classes=[], kept=[], keypoints=points)
-    return labelled
+        return Augmented(result, moved, np.zeros((0, 4)), [], points, [])
+    swapped = augmenter.sources.dataset.classes
+    given = {} if classes is None else dict(enumerate(classes))
+    names = [_class_of(item, given.get(item.native, 0), swapped) for item in variant.objects]
+    return labelled._replace(masks=moved, classes=names, kept=[item.native for item in variant.objects])
+
+
+def _as_list(masks: Any) -> list[Array]:
+    if masks is None:
+        return []
+    return [masks] if isinstance(masks, np.ndarray) else list(map(np.asarray, masks))
+
+
+def _class_of(item: Object, given: Any, swapped: Classes) -> Any:
+    """The class as it was given, unless a mirror swapped it. A number stays a number."""
+    name = swapped.name(item.class_index)
+    if not name or name == str(given):
+        return given
+    return int(name) if name.isdecimal() and not isinstance(given, str) else name
 
 
 def _own(result: Array, given: Array) -> Array:
@@ -122,33 +138,32 @@ def _own(result: Array, given: Array) -> Array:
 
 
 def with_labels(image: Array, variant: Variant, points: int) -> Augmented:
+    """Its classes and `kept` are left for the caller."""
     objects = variant.objects
-    keypoints = np.array([item.keypoints or [0] * 3 * points for item in objects], float).reshape(
-        len(objects), points, 3
-    )
+    keypoints = np.zeros((len(objects), 3 * points))
+    for row, item in zip(keypoints, objects, strict=True):
+        row[: len(item.keypoints or ())] = item.keypoints or ()
     boxes = np.array([item.box for item in objects], float).reshape(-1, 4)
-    return Augmented(
-        image, variant.masks, boxes, [item.category for item in objects], keypoints, [item.extra for item in objects]
-    )
+    return Augmented(image, variant.masks, boxes, [], keypoints.reshape(len(objects), points, 3), [])
 
 
 def _labels(spec: Spec, size: Size, masks: Any, boxes: Any, classes: Sequence[Any] | None, keypoints: Any) -> Labels:
     from augcli.engine.objects import shape_objects, trim_to_canvas
 
+    if spec.classes:
+        raise SpecError("classes needs a whole data set. Use run or flow, or leave that key out for augment.")
+    if boxes is None:
+        boxes = [] if keypoints is None else [(0, 0, *size)]
+    indexes = {name: index for index, name in enumerate(name for pair in spec.labels.flip_classes for name in pair)}
     try:
-        corners = (
-            np.array([] if keypoints is None else [(0, 0, *size)], float) if boxes is None else np.array(boxes, float)
-        )
-        corners = corners.reshape(len(corners), 4)
-        points: Any = [None] * len(corners)
-        if keypoints is not None and len(corners):
-            points = np.array(keypoints, float).reshape(len(corners), *np.shape(keypoints)[-2:])
-            points = np.dstack([points, np.full(points.shape[:2], 2)]) if points.shape[2] == 2 else points
-            points = points.reshape(len(corners), points.shape[1] * 3).tolist()
+        corners = np.array(boxes, float).reshape(len(boxes), 4)
         names = [0] * len(corners) if classes is None else classes
-        rows = enumerate(zip(names, corners.tolist(), points, strict=True))
-        objects = [Object(name, tuple(box), keypoints=pose, extra=index) for index, (name, box, pose) in rows]
-    except (ValueError, IndexError):
+        rows = enumerate(zip(names, corners.tolist(), _poses(keypoints, len(corners)), strict=True))
+        objects = [
+            Object(indexes.get(str(name), NO_CLASS), tuple(box), keypoints=pose, native=index)
+            for index, (name, box, pose) in rows
+        ]
+    except (ValueError, IndexError, TypeError):
         raise DataError(
             "boxes must be (objects, 4), classes one for each box, and keypoints (objects, points, 2 or 3)."
         ) from None
@@ -156,6 +171,16 @@ def _labels(spec: Spec, size: Size, masks: Any, boxes: Any, classes: Sequence[An
         raise DataError("A box ends before it starts. Give left, top, right and bottom, in pixels.")
     labels = trim_to_canvas(shape_objects(objects, size, spec.labels.box_fit == "ellipse"), size)[0]
     return replace(labels, masks=tuple(_as_mask(mask, size) for mask in masks))
+
+
+def _poses(keypoints: Any, count: int) -> list[Any]:
+    if keypoints is None or not count:
+        return [None] * count
+    points = np.array(keypoints, float).reshape(count, *np.shape(keypoints)[-2:])
+    if points.shape[2] == 2:
+        points = np.dstack([points, np.full(points.shape[:2], 2)])
+    poses: list[Any] = points.reshape(count, points.shape[1] * 3).tolist()
+    return poses
 
 
 def _as_mask(mask: Array, size: Size) -> Array:

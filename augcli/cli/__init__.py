@@ -15,13 +15,13 @@ import click
 from augcli.cli.audit import check, explain, verify
 from augcli.cli.explore import init, preview, schema, transforms
 from augcli.cli.report import say
-from augcli.cli.run import run
+from augcli.cli.run import convert, run
 from augcli.errors import AugcliError, ImageError, RunError
 from augcli.version import __version__
 
 
 @click.group(
-    commands=[run, preview, check, init, transforms, schema, verify, explain],
+    commands=[run, convert, preview, check, init, transforms, schema, verify, explain],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="augcli")

@@ -26,12 +26,14 @@ def check(
       augcli check spec.yaml
       augcli check spec.yaml photos/
     """
+    from augcli.layouts import check_target
     from augcli.runner import Input
     from augcli.spec import load_spec
     from augcli.tools.check import audit
 
     loaded = load_spec(spec, plugins)
     if source is None:
+        check_target(loaded)
         say(f"{spec} is valid: {counted(len(loaded.all_steps), 'step')}, {counted(loaded.copies, 'copy', 'copies')}.")
         if as_json:
             emit_json({"problems": []})
@@ -102,5 +104,6 @@ def explain(file: str, as_json: bool) -> None:
         "size    {}x{}".format(*facts["size"]),
         f"file    {'as written' if facts['intact'] else 'missing or changed'}",
     ]
-    for line in (*lines, "steps" + "   none applied" * (not facts["draws"]), *describe_draws(facts["draws"], "  ")):
+    heading = "steps" if facts["draws"] else "steps   none applied"
+    for line in (*lines, heading, *describe_draws(facts["draws"], "  ")):
         emit(printable(line))

@@ -85,7 +85,7 @@ def transforms(name: str | None, plugins: tuple[str, ...]) -> None:
       augcli transforms
       augcli transforms rotate
     """
-    from augcli.spec.describe import parameters, summary
+    from augcli.spec.describe import example, parameters, summary
     from augcli.spec.plugins import known_steps, read_plugins
     from augcli.transforms import BUILT_IN, FAMILIES
 
@@ -106,7 +106,7 @@ def transforms(name: str | None, plugins: tuple[str, ...]) -> None:
                 f"  {field.name:<14}{field.meaning} Takes {field.takes}.{default}", 100, subsequent_indent=" " * 16
             )
         )
-    emit(f"\nExample:\n  - {name}" + f": {known[name].example}" * (known[name].example != "{}"))
+    emit(f"\nExample:\n  {example(known[name])}")
 
 
 @click.command()

@@ -29,7 +29,7 @@ workers_option = click.option(
 def input_options(command: F) -> F:
     for option in (
         plugin_option,
-        click.option("--layout", metavar="NAME", help="Read IN as folders, csv, npz, masks, yolo, coco or voc."),
+        click.option("--layout", metavar="NAME", help="Read IN as this layout, such as folders or yolo."),
         click.option("--masks", type=PATH, metavar="DIR", help="The folder of masks."),
         click.option(
             "--images", type=PATH, metavar="DIR", help="Where the images of a CSV, a COCO file or a list are."

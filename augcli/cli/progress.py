@@ -14,7 +14,8 @@ from augcli.runner import Progress
 class TerminalProgress(Progress):
     def __init__(self, out: str, ending: bytes | None, quiet: bool) -> None:
         # A path that starts with a dash would be taken for an option by the next command.
-        self._lead = os.fsencode("./" * out.startswith("-") + out.rstrip("/") + "/")
+        folder = "./" + out if out.startswith("-") else out
+        self._lead = os.fsencode(folder.rstrip("/") + "/")
         self._ending = ending
         self._has_bar = not quiet and sys.stderr.isatty() and not (ending and sys.stdout.isatty())
         self._bar: Any = None

@@ -44,7 +44,8 @@ def say_failures(failures: Iterable["Failure"], word: str = "Failed") -> None:
 
 
 def say_summary(summary: "Summary", out: str, seconds: float) -> None:
-    say(f"Layout: {summary.layout}, {counted(summary.sources, 'source')}.")
+    layout = f"{summary.layout} to {summary.to}" if summary.to else summary.layout
+    say(f"Layout: {layout}, {counted(summary.sources, 'source')}.")
     images = counted(summary.written, "image")
     if summary.dry_run:
         line = f"Would write {images} (about {_size(summary.estimated_bytes or 0)}) to {out}, "

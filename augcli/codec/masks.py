@@ -30,7 +30,8 @@ def encode_mask(pixels: Array, like: Mask) -> bytes:
         return encode(pixels, "png", 100)
     from augcli.codec import pillow
 
-    image = pillow.Image.fromarray(pixels.astype(bool) if like.one_bit else pixels)
+    fits_one_bit = like.one_bit and pixels.max() <= 1  # The fill may be a third value.
+    image = pillow.Image.fromarray(pixels.astype(bool) if fits_one_bit else pixels)
     if like.palette:
         # A palette too short for an id, such as the fill, would have it cut down to fewer bits.
         image.putpalette(like.palette + [0] * (3 * (int(pixels.max()) + 1) - len(like.palette)))

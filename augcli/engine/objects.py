@@ -16,7 +16,7 @@ from augcli.engine.ops import Labels, Object
 from augcli.engine.rings import bridge
 from augcli.pixels import Array, Size
 
-__all__ = ["boxes_of", "bridge", "covered_area", "settle", "shape_objects", "trim_to_canvas"]
+__all__ = ["boxes_of", "bridge", "covered_area", "settle", "shape_objects", "traced_polygons", "trim_to_canvas"]
 
 _ROUNDING = 0.51  # Pixels by which a label may overshoot the edge without being worth a mention.
 _THINNEST = 0.05  # Pixels. A box that is any thinner would be written with no width.
@@ -92,6 +92,12 @@ def covered_area(item: Object) -> float:
     return (right - left) * (bottom - top)
 
 
+def traced_polygons(item: Object) -> list[list[list[float]]]:
+    """The exact outline of an object's bitmap: for each piece, its outer ring and then its holes."""
+    assert item.bitmap is not None
+    return [_rings_of(polygon) for polygon in regions.polygons_in(regions.of_bitmap(item.bitmap).simplify(0))]
+
+
 def boxes_of(labels: Labels) -> list[Box]:
     """The objects' boxes; or, where there are none, a box around all that is not 0 in each mask."""
     if labels.objects:
@@ -158,11 +164,11 @@ def _read_off(item: Object, region: Any, box: Box, size: Size) -> None:
     elif item.corners:
         item.corners = _fit_corners(item.corners, region, size)
     elif item.rings:
-        item.rings = tuple(_one_ring(polygon) for polygon in regions.polygons_in(region))
+        item.rings = tuple(bridge(_rings_of(polygon)) for polygon in regions.polygons_in(region))
 
 
-def _one_ring(polygon: Any) -> list[float]:
-    return bridge([shapely.get_coordinates(ring)[:-1].ravel().tolist() for ring in shapely.get_rings(polygon)])
+def _rings_of(polygon: Any) -> list[list[float]]:
+    return [shapely.get_coordinates(ring)[:-1].ravel().tolist() for ring in shapely.get_rings(polygon)]
 
 
 def _fit_corners(corners: list[float], region: Any, size: Size) -> list[float]:

@@ -38,7 +38,7 @@ class Bitmap(Struct, frozen=True):
 class Object(Struct):
     """One labelled thing in a picture."""
 
-    category: Any
+    class_index: int
     box: Box
     rings: tuple[list[float], ...] = ()
     """Polygons, each as x, y, x, y..."""
@@ -47,8 +47,13 @@ class Object(Struct):
     keypoints: list[float] | None = None
     """x, y and visibility, which is 0 for absent, 1 for hidden and 2 for seen."""
     bitmap: Bitmap | None = None
-    extra: Any = None
-    """Whatever else its layout stores, passed through."""
+    packed: Any = None
+    """Its polygons or run lengths as COCO's JSON text, until a worker needs them."""
+    is_crowd: bool = False
+    attributes: dict[str, Any] | None = None
+    """What other layouts can hold too, such as `difficult`."""
+    native: Any = None
+    """Whatever else its own layout stores."""
     visible: float = 1.0
     """The share of it that no window has cut off."""
     holes: Any = None

@@ -1,1 +1,1 @@
-"""Decides, before anything is written, what the outputs are and which of them are still to do."""
+"""Functions from a data set to a data set, or to the plan of its outputs. None writes anything."""

@@ -1,82 +1,141 @@
 """Names every output, and refuses names that clash."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+import msgspec
+from msgspec import Raw, Struct
 
 from augcli.codec import extension_of, output_format
-from augcli.datasets import Dataset, Sample
-from augcli.datasets.paths import fold, folder_name, folder_of, stem_of
+from augcli.data import Dataset, Sample
+from augcli.data.paths import fold, folder_name, folder_of, stem_of
 from augcli.errors import Refusal
+from augcli.layouts.base import Place, Writer
 from augcli.limits import MAX_NAME_BYTES, MAX_OUTPUTS
-from augcli.plan.selection import copy_counts
+from augcli.pipeline.augmenter import ORIGINAL
 from augcli.spec import Spec
-from augcli.workers.augmenter import ORIGINAL
-from augcli.workers.jobs import Job
+from augcli.store import join
+from augcli.text import NULL, to_json
+
+
+class Job(Struct):
+    """Some outputs of one source."""
+
+    sample: Sample
+    copies: Sequence[int]
+    format: str
+    extension: str
+    place: Place
+    stem: str
+    """The original's name."""
+    copy_folder: str = ""
+    copy_stem: str = ""
+    entry: Raw = NULL
+    """What the index files say of the source."""
+    is_blend: bool = False
+    """Its copies mix the classes of whole images."""
+    adopted: tuple[str, ...] = ()
+    """Files of its outputs that are there already, and are not augcli's."""
+
+    def paths(self, copy: int) -> list[str]:
+        """An output's image, then its label files."""
+        is_copy = copy != ORIGINAL
+        stem = f"{self.copy_stem}_{copy}" if is_copy else self.stem
+        paths = [join(self.copy_folder if is_copy else self.place.folder, f"{stem}.{self.extension}")]
+        if self.place.label_files:
+            paths += [join(folder, stem + ending) for folder, ending in self.place.label_files]
+        return paths
+
+    def only(self, copies: Sequence[int]) -> "Job":
+        return self if len(copies) == len(self.copies) else msgspec.structs.replace(self, copies=copies)
 
 
 def blends_classes(dataset: Dataset, spec: Spec) -> bool:
-    return spec.mixes and bool(dataset.class_names) and not any(sample.annotation for sample in dataset.samples)
+    return spec.mixes and bool(dataset.classes.items) and not dataset.has_objects and not dataset.has_masks
 
 
-def name_jobs(dataset: Dataset, spec: Spec) -> list[Job]:
+def name_jobs(dataset: Dataset, spec: Spec, writer: Writer, counts: list[int]) -> list[Job]:
     """A job for each sample, with all its outputs."""
-    counts = copy_counts(dataset, spec)
     if (total := sum(counts)) > MAX_OUTPUTS:
         raise Refusal(
             f"The run would write {total:,} images, past the limit of {MAX_OUTPUTS:,}. Lower copies, or run on a part."
         )
-    blends = blends_classes(dataset, spec)
-    jobs = [_job(sample, count, spec, blends) for sample, count in zip(dataset.samples, counts, strict=True)]
-    unlisted = (_job(Sample(path, "", folder_of(path)), 0, spec, False) for path in dataset.unlisted_names)
-    claims = Counter(map(_stem_claim, [*jobs, *unlisted]))
-    for job in jobs if len(claims) < len(jobs) + len(dataset.unlisted_names) else ():
-        if claims[_stem_claim(job)] > 1:
-            suffix = "_" + extension_of(job.sample.path)
-            job.stem, job.copy_stem = job.stem + suffix, job.copy_stem + suffix
+    jobs = [_job(sample, count, spec, writer) for sample, count in zip(dataset.samples, counts, strict=True)]
+    unlisted = [_job(Sample(path, "", folder_of(path)), 0, spec, writer) for path in dataset.unlisted_names]
+    _tell_stems_apart(jobs + unlisted, folders_first=bool(spec.to or spec.classes))
+    is_blend = blends_classes(dataset, spec)
     for job in jobs:
-        if job.copies and len(job.copy_stem) + len(job.copy_folder) > MAX_NAME_BYTES // 5:
-            longest = max(len(os.fsencode(name)) for path in job.paths(job.copies[-1]) for name in path.split("/"))
-            if longest > MAX_NAME_BYTES:
-                job.sample.problem = (
-                    f"an output's name would have {longest} bytes, and {MAX_NAME_BYTES} is the most; shorten it"
-                )
+        _name_copies(job, spec.prefix, is_blend)
     _refuse_clashes(jobs, spec.prefix)
-    return [job for job in jobs if job.copies]
+    return jobs
 
 
-def _job(sample: Sample, count: int, spec: Spec, blends: bool) -> Job:
-    format, extension = output_format(sample.path, spec.format)
-    stem = stem_of(sample.path)
+def _job(sample: Sample, count: int, spec: Spec, writer: Writer) -> Job:
+    format, extension = output_format(sample.path, sample.format or spec.format)
     copies = [ORIGINAL] if sample.held_out else range(ORIGINAL if spec.keep_originals else 0, count)
-    if not blends:
-        return Job(sample, copies, format, extension, stem, sample.folder, f"{spec.prefix}_{stem}")
-    # A blend belongs to no one class, so it lies above the class folders and carries its own in its name.
-    parts = [part for part in sample.folder.split("/") if part and part != sample.split]
-    return Job(
-        sample, copies, format, extension, stem, folder_name(sample.split), "_".join([spec.prefix, *parts, stem])
-    )
+    job = Job(sample, copies, format, extension, writer.place(sample), stem_of(sample.path))
+    if (entry := writer.entry(sample)) is not None:
+        job.entry = Raw(to_json(entry))
+    return job
 
 
-def _stem_claim(job: Job) -> tuple[str, str, str]:
-    # Label files drop the extension, so there a shared stem clashes whatever the formats.
-    has_label_files = job.sample.annotation and job.sample.annotation.files
-    return job.sample.folder, job.stem, "" if has_label_files else job.extension.lower()
+def _name_copies(job: Job, prefix: str, is_blend: bool) -> None:
+    job.copy_folder, job.copy_stem, job.is_blend = job.place.folder, f"{prefix}_{job.stem}", is_blend
+    if is_blend:  # A blend belongs to no one class, so it lies above the class folders and has its own in its name.
+        split = job.sample.split
+        parts = [part for part in job.place.folder.split("/") if part and part != split]
+        job.copy_folder, job.copy_stem = folder_name(split), "_".join([prefix, *parts, job.stem])
+    if job.copies and len(job.copy_stem) + len(job.copy_folder) > MAX_NAME_BYTES // 5:
+        longest = max(len(os.fsencode(name)) for path in job.paths(job.copies[-1]) for name in path.split("/"))
+        if longest > MAX_NAME_BYTES:
+            problem = f"an output's name would have {longest} bytes, and {MAX_NAME_BYTES} is the most; shorten it"
+            job.sample = msgspec.structs.replace(job.sample, problem=problem)
+
+
+def _tell_stems_apart(jobs: list[Job], folders_first: bool) -> None:
+    """Stems that would clash get their source's folder before them, or its extension after."""
+    clashing = _clashes(jobs, fold)
+    for group in clashing:
+        extensions = {extension_of(job.sample.path) for job in group}
+        if folders_first or len(extensions) < len(group):
+            for job, lead in zip(group, _distinct_parts([folder_of(job.sample.path) for job in group]), strict=True):
+                job.stem = "_".join([*lead, job.stem])
+    for group in _clashes(jobs, str) if clashing else ():
+        for job in group:
+            job.stem += "_" + extension_of(job.sample.path)
+
+
+def _clashes(jobs: list[Job], spelling: Callable[[str], str]) -> list[list[Job]]:
+    claims: dict[Hashable, list[Job]] = defaultdict(list)
+    for job in jobs:
+        # Label files drop the extension, so there a shared stem clashes whatever the formats.
+        claims[job.place.folder, spelling(job.stem), "" if job.place.label_files else job.extension.lower()].append(job)
+    return [group for group in claims.values() if len(group) > 1]
+
+
+def _distinct_parts(folders: list[str]) -> list[list[str]]:
+    """Each folder's parts, without those at either end that all share."""
+    parts = [[part for part in folder.split("/") if part not in ("", "..")] for folder in folders]
+    for _ in range(2):
+        shared = len(posixpath.commonprefix(parts))
+        parts = [each[shared:][::-1] for each in parts]
+    return parts
+
+
+def _claims(jobs: list[Job], prefix: str) -> Iterator[tuple[str, Job]]:
+    # Two sources' copies clash at every number or at none, unless an original is named like a copy.
+    is_mimicked = any(ORIGINAL in job.copies[:1] and fold(job.stem).startswith(fold(prefix)) for job in jobs)
+    for job in jobs:
+        for copy in job.copies if is_mimicked else (copy for copy in job.copies[:2] if copy <= 0):
+            yield from ((path, job) for path in job.paths(copy))
 
 
 def _refuse_clashes(jobs: list[Job], prefix: str) -> None:
-    def claims() -> Iterator[tuple[str, Job]]:
-        # Two sources' copies clash at every number or at none, unless an original is named like a copy.
-        is_mimicked = any(
-            job.copies[0] == ORIGINAL and fold(job.stem).startswith(fold(prefix)) for job in jobs if job.copies
-        )
-        for job in jobs:
-            for copy in job.copies if is_mimicked else (copy for copy in job.copies[:2] if copy <= 0):
-                yield from ((path, job) for path in job.paths(copy))
-
     taken: dict[str, Job] = {}
     folders: dict[str, str] = {}
-    for path, job in claims():
+    for path, job in _claims(jobs, prefix):
         if (other := taken.setdefault(fold(path), job)) is not job:
             raise Refusal(
                 f"{other.sample.path} and {job.sample.path} would both be written as {path}, "

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augcli.datasets import Dataset, Sample
-from augcli.datasets.splits import held_kind
+from augcli.data import Dataset, Sample
+from augcli.data.splits import held_kind
 from augcli.errors import DataError, ImageError, Refusal, SpecError
+from augcli.execution.dispatch import Workers
+from augcli.execution.executor import Lost
 from augcli.limits import MAX_ZCA_VALUES
+from augcli.pipeline.augmenter import ORIGINAL, Augmenter
+from augcli.pipeline.normalizer import Normalizer, Statistics, divisor, per_sample
 from augcli.pixels import Array, has_alpha, split_alpha
-from augcli.plan.recipe import digest, sources_digest, steps_key
+from augcli.plan.keys import digest, sources_digest, steps_key
 from augcli.spec import Normalize
 from augcli.store import Store, is_url, locate
-from augcli.workers.augmenter import ORIGINAL, Augmenter
-from augcli.workers.dispatch import Workers
-from augcli.workers.executor import Lost
-from augcli.workers.normalizer import Normalizer, Statistics, divisor, per_sample
 
 _BLOCK = 512
 
@@ -28,6 +28,10 @@ class _Moments(NamedTuple):
     sums: Array
     """Of each channel's values, and of their squares."""
     values: Array | None
+
+
+def statistics_name(prefix: str) -> str:
+    return f"{prefix}.statistics.npz"
 
 
 def make_normalizer(
@@ -42,7 +46,7 @@ def make_normalizer(
     training = [sample for sample in dataset.samples if not sample.held_out and not held_kind(sample.split)]
     training = training or [sample for sample in dataset.samples if not sample.held_out]
     steps = steps_key(augmenter, False)
-    fitted_on = digest([sources_digest(dataset, training, workers), steps, _settings(options)])
+    fitted_on = digest([sources_digest(augmenter.sources, training, workers), steps, _settings(options)])
     if saved:
         with suppress(OSError, SpecError):
             if (earlier := Statistics.from_bytes(saved[0].read(saved[1]), "")).fitted_on == fitted_on:
@@ -52,7 +56,8 @@ def make_normalizer(
 
 def _settings(options: Normalize) -> str:
     names = ["rescale", "samplewise_center", "samplewise_std", "per_image_standardization"]
-    names += ["zca", "zca_epsilon", "featurewise_std"] * options.zca
+    if options.zca:
+        names += ["zca", "zca_epsilon", "featurewise_std"]
     return json.dumps({name: float(getattr(options, name)) for name in names})
 
 

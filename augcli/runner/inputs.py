@@ -4,13 +4,16 @@ import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from augcli.datasets import Dataset, Request, arrays, folders, open_dataset, table
-from augcli.datasets.paths import folder_of
-from augcli.datasets.tree import Tree
+from augcli.data import Dataset
+from augcli.data.paths import folder_of
 from augcli.errors import DataError, Refusal
+from augcli.layouts import arrays, folders, guard, open_dataset
+from augcli.layouts.base import Request
+from augcli.layouts.inventory import Tree
+from augcli.layouts.table.reader import from_frame
+from augcli.plan.names import Job
 from augcli.spec import Spec
 from augcli.store import Store, join, locate
-from augcli.workers.jobs import Job
 
 Location = str | os.PathLike[str]
 
@@ -23,15 +26,11 @@ class Input(NamedTuple):
     layout: str | None = None
 
 
-def open_input(given: Input, spec: Spec, out: tuple[Store, str] | None = None) -> Dataset:
+def open_input(given: Input, spec: Spec, workers: int | None, out: tuple[Store, str] | None = None) -> Dataset:
     source = given.source
     is_location, is_frame = isinstance(source, str | os.PathLike), hasattr(source, "itertuples")
     if not (is_location or is_frame):
-        if not isinstance(source, Iterable):
-            raise DataError(
-                f"IN is a path, a list of paths, a DataFrame, an array or (x, y), not {type(source).__name__}."
-            )
-        source = source if hasattr(source, "__getitem__") else list(source)
+        source = _as_sequence(source)
         if not all(isinstance(item, str | os.PathLike) for item in source):
             is_pair = isinstance(source, tuple) and len(source) == 2
             return arrays.from_arrays(*source) if is_pair else arrays.from_arrays(source)
@@ -39,22 +38,35 @@ def open_input(given: Input, spec: Spec, out: tuple[Store, str] | None = None) -
         raise DataError("IN is empty. Give a folder, an image, a CSV or a label file.")
     store, root = locate(source if is_location else given.images or ".")
     inside = out[1] if out and out[0].protocol == store.protocol else None
-    request = Request(spec, given.layout, _beside(store, given.images), _beside(store, given.masks), inside)
+    request = Request(spec, given.layout, _beside(store, given.images), _beside(store, given.masks), inside, workers)
     if inside:
         _refuse_holding(store, inside, [root, *filter(None, (request.images, request.masks))])
     if is_frame:
-        dataset: Dataset = table.from_frame(source, Tree(store, root, inside), request)
+        dataset = from_frame(source, Tree(store, root, inside), request)
     elif is_location:
         dataset = open_dataset(store, root, request)
-    elif given.masks or given.layout not in (None, "folders"):
-        raise DataError("A list of paths carries no labels. Give the data set's folder as IN.")
     else:
-        dataset = folders.read_list(store, root, map(os.fspath, source), inside)
-        if not given.layout:
-            folders.refuse_labelled_list(dataset)
+        dataset = _open_list(store, root, source, request)
     if inside:
         locations = dataset.mask_locations() | {sample.location for sample in dataset.samples}
         _refuse_holding(store, inside, set(map(folder_of, locations)) - {""})
+    return dataset
+
+
+def _as_sequence(source: Any) -> Any:
+    if not isinstance(source, Iterable):
+        raise DataError(f"IN is a path, a list of paths, a DataFrame, an array or (x, y), not {type(source).__name__}.")
+    return source if hasattr(source, "__getitem__") else list(source)
+
+
+def _open_list(store: Store, root: str, paths: Iterable[Location], request: Request) -> Dataset:
+    if request.masks or request.layout not in (None, "folders"):
+        raise DataError("A list of paths carries no labels. Give the data set's folder as IN.")
+    if request.spec.to not in (None, "folders"):
+        raise DataError(f"to: {request.spec.to} lists the whole data set. Give its folder as IN, not a list.")
+    dataset = folders.read_list(store, root, (os.fspath(path) for path in paths), request.out)
+    if not request.layout:
+        guard.refuse_labelled_list(dataset)
     return dataset
 
 
@@ -78,8 +90,8 @@ def _refuse_holding(store: Store, out: str, inputs: Iterable[str]) -> None:
 
 def check_output_folders(jobs: list[Job], dataset: Dataset, store: Store, root: str) -> set[str]:
     """The folders that outputs go to. None may be a file, or a link that leads back into IN."""
-    found = {job.sample.folder for job in jobs} | {job.copy_folder for job in jobs}
-    found |= {folder for job in jobs if job.sample.annotation for folder, _ in job.sample.annotation.files}
+    found = {job.place.folder for job in jobs} | {job.copy_folder for job in jobs}
+    found |= {folder for job in jobs for folder, _ in job.place.label_files}
     if store.protocol != "file":
         return found
     sources = store.real(dataset.root) + "/" if dataset.store.protocol == "file" and dataset.root else None

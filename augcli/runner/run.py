@@ -1,29 +1,28 @@
-"""The way through a run: open IN, plan, look at OUT, and have the workers write what is missing."""
+"""The way through a run: read IN, plan the outputs, see how OUT differs, and apply that."""
 
 import errno
 import os
-from contextlib import closing, nullcontext
+from contextlib import closing
 from typing import NamedTuple
 
-from augcli.datasets import Dataset
-from augcli.errors import DataError, RunError, SpecError
-from augcli.plan.indexes import statistics_name
-from augcli.plan.names import name_jobs
-from augcli.plan.recipe import make_recipe
-from augcli.plan.selection import select
-from augcli.plan.statistics import make_normalizer
+from augcli.data import Dataset
+from augcli.errors import DataError, Refusal, RunError, SpecError
+from augcli.execution.dispatch import Workers
+from augcli.layouts import check_target
+from augcli.output.apply import Progress, apply, estimated_bytes, image_paths, output_count
+from augcli.output.changes import Changes
+from augcli.output.diff import diff
+from augcli.plan.outputs import Plan, plan_outputs
 from augcli.runner.inputs import Input, Location, check_output_folders, open_input
-from augcli.runner.output import Output
-from augcli.runner.summary import Failure, Progress, Summary, notes_on_input
+from augcli.runner.summary import Summary, notes_on_input, summarise
 from augcli.spec import Spec
-from augcli.store import Store, join, locate
-from augcli.workers.augmenter import Augmenter
-from augcli.workers.dispatch import Workers
+from augcli.store import Store, locate
 
 
 class Options(NamedTuple):
     workers: int | None = None
     overwrite: bool = False
+    repair: bool = False
     dry_run: bool = False
     cluster: str | None = None
 
@@ -32,45 +31,54 @@ def run(spec: Spec, given: Input, out: Location, options: Options, progress: Pro
     _check_arguments(spec, out, options)
     store, root = locate(out)
     try:
-        dataset = open_input(given, spec, (store, root))
+        dataset = open_input(given, spec, options.workers, (store, root))
         if dataset.is_partial and not dataset.samples:
-            return Summary(dataset.layout, 0, 0, notes=notes_on_input(dataset, []), dry_run=options.dry_run)
+            return Summary(dataset.layout, 0, 0, notes=notes_on_input(dataset), dry_run=options.dry_run)
         with closing(_start_workers(spec, dataset, store, options)) as workers:
-            return _run(spec, dataset, store, root, workers, options, progress)
+            plan = plan_outputs(dataset, spec, (store, root), workers)
+            folders = check_output_folders(plan.jobs, plan.dataset, store, root)
+            if options.dry_run:
+                return _rehearse(plan, workers, options, progress)
+            with store.lock(root):
+                workers.check_shares(store, root)
+                found = diff(plan, workers, options.repair)
+                if objection := _objection(found.changes, store.show(root), options):
+                    raise Refusal(objection)
+                written = apply(plan, found, folders, workers, progress)
+                return summarise(plan, found.changes, written, workers.notes)
     except OSError as error:
         raise _run_error(error, store.show(root)) from None
 
 
-def _run(
-    spec: Spec, dataset: Dataset, store: Store, root: str, workers: Workers, options: Options, progress: Progress
-) -> Summary:
-    select(dataset, spec, workers)
-    augmenter = Augmenter(spec, dataset)
-    jobs = name_jobs(dataset, spec)
-    dataset.index_paths()  # It may refuse, and must do so before OUT is made.
-    folders = check_output_folders(jobs, dataset, store, root)
-    normalizer = make_normalizer(dataset, augmenter, workers, (store, join(root, statistics_name(spec.prefix))))
-    recipe = make_recipe(dataset, augmenter, normalizer, (store, root), workers)
+def _objection(changes: Changes, out: str, options: Options) -> str:
+    """What the run would do that its options don't allow, with the way through."""
+    objections = []
+    if not options.repair and (reason := changes.repair_reason(out)):
+        objections.append(
+            f"{reason} Move or delete them, or add --repair, which sets them aside under names that end in .aside "
+            "and writes the outputs again."
+        )
+    if not options.overwrite and (reason := changes.overwrite_reason()):
+        objections.append(
+            f"In {out}, this run would {reason}. Add --overwrite to allow that, or choose another prefix or OUT."
+        )
+    return " ".join(objections)
 
-    with nullcontext() if options.dry_run else store.lock(root):
-        if not options.dry_run:
-            workers.check_shares(store, root)
-        output = Output(dataset, recipe, jobs, workers)
-        if options.dry_run:
-            output.rehearse(progress)
-            if (objection := output.survey.objection()) and not options.overwrite:
-                output.summary.notes.append(f"The run needs --overwrite: it would {objection}.")
-        else:
-            if not options.overwrite:
-                output.require_overwrite()
-            output.bring_up_to_date(folders, progress)
 
-    output.summary.failures = [Failure(*failure) for failure in sorted(output.survey.failures.items())]
-    output.summary.failed = len(output.summary.failures)
-    return output.summary
+def _rehearse(plan: Plan, workers: Workers, options: Options, progress: Progress) -> Summary:
+    changes, out = diff(plan, workers, options.repair).changes, plan.recipe.store.show(plan.recipe.root)
+    if objection := _objection(changes, out, options._replace(overwrite=True)):
+        raise Refusal(objection)
+    progress.outputs(image_paths(changes.current + changes.todo), 0)
+    summary = summarise(plan, changes, output_count(changes.todo), workers.notes, dry_run=True)
+    summary.estimated_bytes = estimated_bytes(plan, changes.todo, workers)
+    if not options.overwrite and (reason := changes.overwrite_reason()):
+        summary.notes.append(f"The run needs --overwrite: it would {reason}.")
+    return summary
 
 
 def _check_arguments(spec: Spec, out: Location, options: Options) -> None:
+    check_target(spec)
     if spec.normalize and spec.format != "npy":
         raise SpecError("normalize gives floats, which need a float format. Add format: npy to the spec.")
     if not os.fspath(out) or out == "-":
@@ -83,7 +91,7 @@ def _start_workers(spec: Spec, dataset: Dataset, store: Store, options: Options)
     batch_seconds = max(store.batch_seconds, dataset.store.batch_seconds)
     if not options.cluster:
         return Workers(options.workers, spec.plugins, batch_seconds)
-    from augcli.workers.cluster import Cluster
+    from augcli.execution.cluster import Cluster
 
     source = next((s.location for s in dataset.samples if s.location and dataset.store.is_file(s.location)), None)
     return Cluster(options.cluster, spec.plugins, batch_seconds, (dataset.store, source) if source else None)

@@ -1,16 +1,19 @@
-"""What a run tells its caller: progress as it goes, and a summary at the end."""
+"""What a run tells its caller at the end."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from augcli.datasets import Dataset
-from augcli.datasets.splits import kind_of
+from augcli.data import Dataset
+from augcli.data.splits import kind_of
 from augcli.engine.ops import Warp
 from augcli.errors import AugcliError, counted, some
+from augcli.output.apply import ASIDE, output_count
+from augcli.output.changes import Changes
+from augcli.output.manifest import Manifest
 from augcli.pixels import Size
+from augcli.plan.outputs import Plan
 from augcli.spec import Spec
-from augcli.store.manifest import Manifest, escape
+from augcli.text import escape
 from augcli.transforms.base import Scene, Steps, play
 from augcli.transforms.draws import Draws
 
@@ -36,19 +39,31 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     dry_run: bool = False
     estimated_bytes: int | None = None
+    to: str | None = None
+    """OUT's layout, if the spec names one."""
 
 
-class Progress:
-    """Override to follow a run."""
+def summarise(plan: Plan, changes: Changes, written: int, worker_notes: list[str], dry_run: bool = False) -> Summary:
+    dataset = plan.dataset
+    notes = notes_on_input(dataset) + plan.notes + _notes_on_changes(changes, dry_run) + worker_notes
+    if not dry_run:
+        notes += _notes_on_output(dataset, plan.spec, changes.own.manifest)
+    return Summary(
+        dataset.layout,
+        sources=len({sample.path for sample in dataset.samples}),
+        held_out=len({sample.path for sample in dataset.samples if sample.held_out}),
+        written=written,
+        up_to_date=output_count(changes.current),
+        removed=changes.removed,
+        failed=len(changes.failures),
+        failures=[Failure(*failure) for failure in sorted(changes.failures.items())],
+        notes=notes + plan.recipe.writer.notes(dataset.samples),
+        dry_run=dry_run,
+        to=plan.spec.to,
+    )
 
-    def start(self, to_write: int) -> None:
-        """The run is past its refusals."""
 
-    def outputs(self, paths: Iterable[str], written: int) -> None:
-        """These images, relative to OUT, are there. `written` of them are new."""
-
-
-def notes_on_input(dataset: Dataset, other_prefixes: list[str]) -> list[str]:
+def notes_on_input(dataset: Dataset) -> list[str]:
     notes = list(dataset.notes)
     if held := Counter(sample.split for sample in dataset.samples if sample.held_out):
         counts = ", ".join(f"{split} ({count:,})" for split, count in sorted(held.items()))
@@ -59,43 +74,56 @@ def notes_on_input(dataset: Dataset, other_prefixes: list[str]) -> list[str]:
     if passed := dataset.passed_over:
         files = counted(len(passed), "file that is not an image", "files that are not images")
         notes.append(f"Passed over {files}: {some(passed, 3)}.")
-    if other_prefixes:
-        notes.append(f"OUT also holds the outputs of other prefixes: {', '.join(other_prefixes)}.")
     return notes
 
 
-def notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[str]:
+def _notes_on_changes(changes: Changes, dry_run: bool) -> list[str]:
+    notes = []
+    if prefixes := [other.manifest.prefix for other in changes.others]:
+        notes.append(f"OUT also holds the outputs of other prefixes: {', '.join(prefixes)}.")
+    for prefix, count in sorted(changes.evicted.items()):
+        notes.append(
+            f"The prefix '{prefix}' loses {counted(count, 'output')} that no longer fit. Run it again with --overwrite."
+        )
+    if aside := sorted({*changes.in_the_way, *changes.leaking, *changes.set_aside}):
+        verb = "Would set" if dry_run else "Set"
+        notes.append(f"{verb} aside {counted(len(aside), 'file')}, with {ASIDE} after the name: {some(aside, 3)}.")
+    return notes
+
+
+def _notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[str]:
     held_out = {escape(sample.path) for sample in dataset.samples if sample.held_out}
-    seen, clipped = set(), {}
-    sizes: tuple[set[Size], set[Size]] = set(), set()
-    dropped = 0
-    for facts in manifest.facts():
+    seen, clipped, dropped = set(), {}, 0
+    training_sizes, held_sizes = set[Size](), set[Size]()
+    for output in manifest.tallies():
         # A source that is filed under two labels has the same copies in both folders, as it should.
-        seen.add(hash((facts.source, facts.path.rpartition("/")[0], facts.sha256)))
-        sizes[facts.source in held_out].add(facts.size)
-        dropped += facts.dropped
-        if facts.clipped:
-            clipped[facts.source] = facts.clipped
+        seen.add(hash((output.source, output.path.rpartition("/")[0], output.sha256)))
+        (held_sizes if output.source in held_out else training_sizes).add(output.size)
+        dropped += output.dropped
+        if output.clipped:
+            clipped[output.source] = output.clipped
     notes = []
     if repeats := len(manifest) - len(seen):
         notes.append(
             f"{counted(repeats, 'copy repeats', 'copies repeat')} another of the same source. Widen the ranges."
         )
-    if (
-        sizes[0]
-        and sizes[1] - sizes[0]
-        and _probe_size(spec, spec.transforms) != _probe_size(spec, spec.eval_transforms)
-    ):
-        (width, height), (held_width, held_height) = min(sizes[0]), min(sizes[1] - sizes[0])
-        notes.append(
-            f"Training and held-out images have different sizes, such as {width}x{height} and "
-            f"{held_width}x{held_height}. Resize in preprocess, or add eval_transforms."
-        )
+    notes += _notes_on_sizes(spec, training_sizes, held_sizes - training_sizes)
     if clipped:
         notes.append(f"Clipped {counted(sum(clipped.values()), 'object')} that reached outside the image in IN.")
     if dropped:
-        notes.append(f"Dropped {counted(dropped, 'object')} of which less than {spec.labels.min_visible:.0%} was left.")
+        least = f"less than {spec.labels.min_visible:.0%}, or less than {spec.labels.min_size:g} pixels across,"
+        notes.append(f"Dropped {counted(dropped, 'object')} of which {least} was left.")
     return notes
+
+
+def _notes_on_sizes(spec: Spec, training: set[Size], only_held: set[Size]) -> list[str]:
+    if not (training and only_held) or _probe_size(spec, spec.transforms) == _probe_size(spec, spec.eval_transforms):
+        return []
+    (width, height), (held_width, held_height) = min(training), min(only_held)
+    return [
+        f"Training and held-out images have different sizes, such as {width}x{height} and "
+        f"{held_width}x{held_height}. Resize in preprocess, or add eval_transforms."
+    ]
 
 
 def _probe_size(spec: Spec, steps: Steps) -> Size | None:

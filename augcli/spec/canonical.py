@@ -19,6 +19,8 @@ def as_data(value: Any, defaults: bool = True) -> Any:
             if defaults or getattr(value, field.name) != field.default
         }
         return {step_name(type(value)): data} if isinstance(value, Transform) else data
+    if isinstance(value, dict):
+        return {str(key): as_data(item, defaults) for key, item in sorted(value.items())}
     if isinstance(value, tuple | list):
         return [as_data(item, defaults) for item in value]
     if isinstance(value, float) and value.is_integer():

@@ -12,7 +12,7 @@ from msgspec import inspect
 from augcli.spec.canonical import as_data
 from augcli.spec.model import Settings
 from augcli.spec.nodes import NUMBER_PATTERN
-from augcli.transforms.base import Transform
+from augcli.transforms.base import Transform, step_name
 
 
 class Parameter(NamedTuple):
@@ -65,6 +65,8 @@ def _phrase(kind: inspect.Type) -> str:
         if isinstance(kind.item_type, inspect.VarTupleType):
             return "a list of pairs"
         return {2: "[low, high]", 3: "[red, green, blue]"}.get(kind.max_length or 0, "a list")
+    if isinstance(kind, inspect.DictType):
+        return "{old: new, ...}"
     phrases = {inspect.StructType: "{choice: [...]}", inspect.BoolType: "true | false", inspect.StrType: "text"}
     return phrases.get(type(kind), "a value")
 
@@ -98,6 +100,11 @@ def range_fields(cls: type[msgspec.Struct]) -> list[str]:
 
 def summary(step: type[Transform]) -> str:
     return " ".join(cleandoc(step.__doc__ or "").split())
+
+
+def example(step: type[Transform]) -> str:
+    name = step_name(step)
+    return f"- {name}" if step.example == "{}" else f"- {name}: {step.example}"
 
 
 def json_schema(steps: Mapping[str, type[Transform]]) -> dict[str, Any]:
@@ -143,6 +150,8 @@ def _options(kind: inspect.Type) -> list[dict[str, Any]]:
         item = _schema(kind.item_type)
         array = {"type": "array", "items": item, **_given(minItems=kind.min_length, maxItems=kind.max_length)}
         return [array, item] if isinstance(kind.item_type, inspect.StrType) and not kind.min_length else [array]
+    if isinstance(kind, inspect.DictType):
+        return [{"type": "object", "additionalProperties": _schema(kind.value_type)}]
     if isinstance(kind, inspect.LiteralType):
         return [{"enum": list(kind.values)}]
     if isinstance(kind, inspect.StructType):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from augcli.engine.ops import Fill
 from augcli.limits import MAX_COPIES, MAX_OUTPUTS, MAX_SIDE
 from augcli.spec.plugins import Plugin
 from augcli.transforms.base import Steps, active
@@ -43,8 +44,9 @@ class LabelOptions(_Section, frozen=True, kw_only=True):
         float, Meta(ge=0, le=MAX_SIDE), doc("An object that a step leaves under this many pixels on a side is dropped.")
     ] = 2
     mask_fill: Annotated[
-        MaskValue | Annotated[tuple[MaskValue, ...], Triple], doc("What masks get under a constant fill or a hole.")
-    ] = 0
+        MaskValue | Annotated[tuple[MaskValue, ...], Triple] | None,
+        doc("What masks get under a constant fill or a hole. By default their background, or their ignore value."),
+    ] = None
     flip_classes: Annotated[
         tuple[Annotated[tuple[str, ...], Pair], ...], doc("Pairs of classes, by name or id, that a mirror swaps.")
     ] = ()
@@ -53,17 +55,43 @@ class LabelOptions(_Section, frozen=True, kw_only=True):
         doc("Pairs of keypoints, counted from 0, that a mirror swaps; [] for none."),
     ] = None
     kind: Annotated[
-        Literal["boxes", "polygons", "oriented", "keypoints"] | None, doc("What YOLO rows hold, if not as they look.")
+        Literal["boxes", "polygons", "oriented", "keypoints"] | None,
+        doc("What YOLO rows hold, in IN or under to: yolo."),
     ] = None
     box_fit: Annotated[
         Literal["corners", "ellipse"], doc("A turned box is fitted around its corners, or the ellipse inside it.")
     ] = "corners"
+    orientation: Annotated[
+        Literal["upright", "stored"] | None,
+        doc("Which picture the labels are for where EXIF turns it, if their sizes don't tell."),
+    ] = None
 
     def __post_init__(self) -> None:
         for pairs in (self.flip_classes, self.flip_keypoints or ()):
             members = [member for pair in pairs for member in pair]
             if len(set(members)) < len(members):
                 raise ValueError("a class or keypoint may stand in one pair only")
+
+
+class ClassOptions(_Section, frozen=True, kw_only=True):
+    rename: Annotated[dict[str, str], doc("New names, by old name or id. Classes that get one name are merged.")] = {}
+    drop: Annotated[tuple[str, ...], doc("Classes to leave out.")] = ()
+    keep: Annotated[tuple[str, ...], doc("Or the only classes to keep.")] = ()
+    order: Annotated[
+        tuple[str, ...], doc("Decides the new ids. Classes that it leaves out follow in their order.")
+    ] = ()
+
+    def __post_init__(self) -> None:
+        if self.drop and self.keep:
+            raise ValueError("give drop or keep, not both")
+        if not all(name.strip() for name in self.rename.values()):
+            raise ValueError("rename gives a class no name. To leave it out, list it under drop")
+
+    def __hash__(self) -> int:
+        return hash((tuple(self.rename.items()), self.drop, self.keep, self.order))
+
+    def __bool__(self) -> bool:
+        return bool(self.rename or self.drop or self.keep or self.order)
 
 
 class Split(_Section, frozen=True, kw_only=True):
@@ -122,6 +150,7 @@ class Settings(_Section, frozen=True, kw_only=True):
         Literal["jpg", "jpeg", "png", "webp", "tiff", "tif", "bmp", "npy"] | None,
         doc("What to write. By default the source's format, and PNG for GIF, AVIF and HEIC."),
     ] = None
+    to: Annotated[str | None, doc("The layout of OUT, such as yolo. By default that of IN.")] = None
     quality: Annotated[int, Meta(ge=1, le=100), doc("Of JPEG and WebP.")] = 95
     preprocess: Annotated[Steps, doc("Steps applied first, once per source, to every image that is written.")] = ()
     transforms: Annotated[Steps, doc("Steps drawn anew for each copy.")] = ()
@@ -133,6 +162,7 @@ class Settings(_Section, frozen=True, kw_only=True):
     ] = None
     interpolation: Annotated[Literal["nearest", "linear", "cubic"], doc("How pixels are resampled.")] = "linear"
     exclude: Annotated[tuple[str, ...], doc("Glob patterns of sources to pass over.")] = ()
+    classes: Annotated[ClassOptions | None, doc("Rename, merge, drop and order classes.")] = None
     split: Annotated[Split | None, doc("Hold sources out before augmenting.")] = None
     augment_splits: Annotated[
         tuple[str, ...] | None, doc("The splits to augment. By default all but the held-out ones.")
@@ -168,6 +198,16 @@ class Spec(Settings, frozen=True, kw_only=True):
     @property
     def mixes(self) -> bool:
         return any(step.partners for step in active(self.transforms))
+
+    @property
+    def only_converts(self) -> bool:
+        """Whether each source is written once, with its pixels untouched."""
+        return not (self.copies or self.preprocess or self.eval_transforms or self.format)
+
+    @property
+    def fills(self) -> list[Fill | None]:
+        """The spec's own fill, and those of its steps."""
+        return [self.fill, *(fill for step in self.all_steps for fill in step.own_fills())]
 
     @property
     def all_steps(self) -> Steps:

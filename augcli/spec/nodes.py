@@ -65,14 +65,15 @@ class _Reader:
                 "with aliases counted as expanded. Make it smaller."
             )
 
-    def add(self, mapping: dict[str, Node], key: str, node: Node, where: str) -> None:
-        key = key.strip().lower()
+    def add(self, mapping: dict[str, Node], key: str, node: Node, where: str, parent: str) -> None:
+        # The keys under rename are the names of classes, where letter case counts.
+        key = key if parent.strip().lower() == "rename" else key.strip().lower()
         if key in mapping:
             raise SpecError(f"{where}: '{key}' is given twice. Remove one.")
         node.key_where = where
         mapping[key] = node
 
-    def from_yaml(self, source: yaml.Node, depth: int = 0) -> Node:
+    def from_yaml(self, source: yaml.Node, depth: int = 0, parent: str = "") -> Node:
         where = f"{self.name}:{source.start_mark.line + 1}"
         self.enter(where, depth)
         if "python" in source.tag or not source.tag.startswith("tag:yaml.org"):
@@ -84,26 +85,27 @@ class _Reader:
         own: dict[str, Node] = {}
         inherited: dict[str, Node] = {}
         for key_source, value_source in source.value:
-            key, value = self.from_yaml(key_source, depth + 1), self.from_yaml(value_source, depth + 1)
+            key = self.from_yaml(key_source, depth + 1)
+            value = self.from_yaml(value_source, depth + 1, key.text or "")
             if key.text is None:
                 key.fail(f"{key.show()} can't be a key. Keys are plain names.")
             if key.text != "<<":
-                self.add(own, key.text, value, key.where)
+                self.add(own, key.text, value, key.where, parent)
                 continue
-            for parent in value.value if isinstance(value.value, list) else [value]:
-                if not isinstance(parent.value, dict):
-                    parent.fail("'<<' takes a mapping, as in <<: *name.")
-                inherited = parent.value | inherited
+            for merged in value.value if isinstance(value.value, list) else [value]:
+                if not isinstance(merged.value, dict):
+                    merged.fail("'<<' takes a mapping, as in <<: *name.")
+                inherited = merged.value | inherited
         return Node(inherited | own, where)
 
-    def from_python(self, source: Any, depth: int = 0) -> Node:
+    def from_python(self, source: Any, depth: int = 0, parent: str = "") -> Node:
         self.enter(self.name, depth)
         if hasattr(source, "tolist"):
             source = source.tolist()
         if isinstance(source, Mapping):
             mapping: dict[str, Node] = {}
             for key, value in source.items():
-                self.add(mapping, str(key), self.from_python(value, depth + 1), self.name)
+                self.add(mapping, str(key), self.from_python(value, depth + 1, str(key)), self.name, parent)
             return Node(mapping, self.name)
         if isinstance(source, list | tuple):
             return Node([self.from_python(item, depth + 1) for item in source], self.name)

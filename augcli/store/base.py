@@ -40,6 +40,9 @@ class Store(ABC):
     @abstractmethod
     def read(self, path: str) -> bytes: ...
 
+    def read_start(self, path: str, count: int) -> bytes:
+        return self.read(path)[:count]
+
     def expect(self, paths: Iterable[str]) -> None:
         """A hint that these files are about to be read."""
         return
@@ -76,6 +79,11 @@ class Store(ABC):
     @abstractmethod
     def delete(self, path: str) -> None:
         """Remove a file if it is there."""
+
+    def move(self, path: str, target: str) -> None:
+        """Give a file a name that was found free."""
+        self.create(target, self.read(path))
+        self.delete(path)
 
     @abstractmethod
     def lock(self, root: str) -> AbstractContextManager[None]:

@@ -34,6 +34,13 @@ class LocalStore(Store):
         finally:
             os.close(descriptor)
 
+    def read_start(self, path: str, count: int) -> bytes:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return os.read(descriptor, count)
+        finally:
+            os.close(descriptor)
+
     def expect(self, paths: Iterable[str]) -> None:
         for path in paths if hasattr(os, "posix_fadvise") else ():
             with suppress(OSError):
@@ -146,6 +153,9 @@ class LocalStore(Store):
     def delete(self, path: str) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             os.unlink(path)
+
+    def move(self, path: str, target: str) -> None:
+        os.rename(path, target)
 
     def tidy(self, root: str, folders: Iterable[str]) -> None:
         for folder in folders:

@@ -10,19 +10,19 @@ from typing import Any
 import msgspec
 
 from augcli.codec import extension_of, output_format
-from augcli.datasets import Sample
+from augcli.data import Sample
 from augcli.errors import DataError, ImageError, Refusal
-from augcli.plan.selection import select
+from augcli.execution.dispatch import Workers
+from augcli.pipeline.augmenter import ORIGINAL, Augmenter, Variant
+from augcli.pipeline.source import reason_for
+from augcli.plan.prepare import prepare
 from augcli.runner import Failure, Input, open_input
 from augcli.spec import Spec
 from augcli.spec.describe import range_fields
-from augcli.tools.sheet import Tile, sheet, tile
+from augcli.tools.contact_sheet import Tile, sheet, tile
 from augcli.transforms.base import Transform, step_name
 from augcli.transforms.draws import source_seed
 from augcli.transforms.params import possible
-from augcli.workers.augmenter import ORIGINAL, Augmenter, Variant
-from augcli.workers.dispatch import Workers
-from augcli.workers.source import reason_for
 
 _MARK = b"augcli preview"
 
@@ -41,10 +41,10 @@ def ends_of(step: Transform) -> list[Transform]:
 
 def _caption(values: dict[str, Any], names: Iterable[str]) -> str:
     """Two values to a line."""
+    shown = {name: values[name] for name in names if isinstance(values.get(name), int | float | str)}
     parts = [
-        f"{name} {value if isinstance(value, str | bool) else f'{round(value, 3):g}'}"
-        for name in names
-        if isinstance(value := values.get(name), int | float | str)
+        f"{name} {value}" if isinstance(value, str | bool) else f"{name} {round(value, 3):g}"
+        for name, value in shown.items()
     ]
     return "\n".join(", ".join(parts[at : at + 2]) for at in range(0, len(parts), 2))
 
@@ -55,12 +55,10 @@ class Preview:
         self._format = output_format(output, None)[0]
         if extension_of(output).lower() not in ("png", "jpg", "jpeg"):
             raise DataError(f"The sheet is a PNG or a JPEG, so {output} must end in .png or .jpg.")
-        self._dataset = open_input(given, spec)
+        dataset = open_input(given, spec, None)
         if self._output.is_file() and self._output.stat().st_size and _MARK not in self._output.read_bytes()[:4096]:
             raise Refusal(f"{output} exists and is not a preview sheet. Move or delete it, or choose another with -o.")
-        select(self._dataset, spec, Workers(None, spec.plugins))
-        known = self._dataset.format.class_ids
-        self._names = {key: name for name in self._dataset.class_names for key in known.get(name, ())}
+        self._dataset = prepare(dataset, spec, Workers(None, spec.plugins))
         self.failures: list[Failure] = []
 
     def _samples(self) -> Iterator[Sample]:
@@ -76,7 +74,7 @@ class Preview:
         return list(augmenter.variants(sample, augmenter.read(sample), copies))
 
     def _tile(self, variant: Variant, caption: str) -> Tile:
-        return tile(variant.pixels, caption, self._side, variant.objects, variant.masks, self._names)
+        return tile(variant.pixels, caption, self._side, variant.objects, variant.masks, self._dataset.classes)
 
     def _untouched(self, sample: Sample, caption: str) -> Tile:
         return self._tile(

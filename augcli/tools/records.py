@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from augcli.datasets.paths import folder_of
+from augcli.data.paths import folder_of
 from augcli.errors import DataError
+from augcli.execution.dispatch import Workers
+from augcli.output.hashing import hash_file, hash_files, is_void
+from augcli.output.manifest import SUFFIX, Manifest, prefixes_in
 from augcli.runner import Failure
 from augcli.store import Store, join, locate
-from augcli.store.manifest import SUFFIX, Manifest, prefixes_in
-from augcli.workers.dispatch import Workers
-from augcli.workers.inspection import EMPTY, hash_file, hash_files
 
 
 @dataclass
@@ -26,6 +26,16 @@ def _manifests(store: Store, root: str) -> list[Manifest]:
     return [Manifest(store, root, prefix).load() for prefix in prefixes_in(store.entries(root))]
 
 
+def _problem_of(manifest: Manifest) -> str:
+    if manifest.journals():
+        return "its run has not finished; the same command resumes it"
+    if manifest.header is None:
+        return "it is empty; the same command takes over the outputs that are right, and writes it again"
+    if manifest.header.outputs not in (None, len(manifest)):
+        return f"it lists {len(manifest):,} of its {manifest.header.outputs:,} outputs; the same command completes it"
+    return ""
+
+
 def verify_out(out: str, worker_count: int | None) -> Verification:
     store, root = locate(out)
     if not (manifests := _manifests(store, root)):
@@ -33,8 +43,8 @@ def verify_out(out: str, worker_count: int | None) -> Verification:
     problems: dict[str, str] = {}
     expected: dict[str, tuple[str, ...]] = {}
     for manifest in manifests:
-        if manifest.journals():
-            problems[manifest.prefix + SUFFIX] = "its run has not finished; the same command resumes it"
+        if problem := _problem_of(manifest):
+            problems[manifest.prefix + SUFFIX] = problem
         for record in manifest.records():
             expected |= {path: (digest,) for path, digest in record.files().items()}
         for path, digests in manifest.index_files.items():  # Prefixes share these, and the last to run is right.
@@ -43,9 +53,8 @@ def verify_out(out: str, worker_count: int | None) -> Verification:
     for (path,), found in workers.map(hash_files, (store, root), ([path] for path in expected), len(expected)):
         digest = found.get(path) if isinstance(found, dict) else found.reason
         if digest not in expected[path]:
-            problems[path] = (
-                "missing; run the command again" if digest in (None, EMPTY) else "changed since augcli wrote it"
-            )
+            is_missing = digest is None or is_void(path, digest)
+            problems[path] = "missing; run the command again" if is_missing else "changed since augcli wrote it"
     return Verification(len(expected), [Failure(*each) for each in sorted(problems.items())])
 
 
@@ -73,7 +82,7 @@ def describe_draws(draws: list[dict[str, Any]], indent: str) -> Iterator[str]:
     for step in draws:
         for name, values in step.items():
             shown = ", ".join(f"{key} {_shown(value)}" for key, value in values.items() if key != "steps")
-            yield f"{indent}{name}" + f": {shown}" * bool(shown)
+            yield f"{indent}{name}: {shown}" if shown else f"{indent}{name}"
             yield from describe_draws(values.get("steps", []), indent + "  ")
 
 

@@ -105,7 +105,7 @@ def test_a_function_s_own_random_draws_differ_between_copies_and_repeat_between_
 )
 def test_a_script_without_a_guard_works_or_is_told_why_not(method, guard, works):
     save_classes(cat=3)
-    script = f"import augcli.workers.pool as pool\npool.START_METHOD = '{method}'\nimport augcli\n"
+    script = f"import augcli.execution.pool as pool\npool.START_METHOD = '{method}'\nimport augcli\n"
     script += guard + "print(augcli.run({'copies': 2}, 'in', 'out', workers=2).written)"
     done = subprocess.run([sys.executable, write("script.py", script)], capture_output=True, text=True, timeout=60)
     assert done.stdout == "6\n" if works else "__name__ == '__main__'" in done.stderr.splitlines()[-1]

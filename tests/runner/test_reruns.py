@@ -163,7 +163,7 @@ def test_the_manifest_has_no_absolute_path_and_a_line_per_output():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version":1', '"format_version":2', "Upgrade augcli"),
+        ('"format_version":2', '"format_version":3', "Upgrade augcli"),
         ('"path":"cat', '"path":"../in/cat', "outside OUT"),
         ('"key"', "key", "manifest.jsonl:2"),
     ],

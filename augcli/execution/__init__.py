@@ -1,0 +1,1 @@
+"""The processes that do a job: a local pool or a cluster. They know nothing of images."""

@@ -1,0 +1,137 @@
+"""Hands items to a pool in batches, keeps the number in flight bounded, and retries after a death."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from itertools import count, islice
+from typing import Any, NamedTuple, TypeVar
+
+from augcli.errors import RunError
+from augcli.execution.executor import Executor, InProcess, Lost, Task
+from augcli.execution.memory import usable_cpus
+from augcli.spec.plugins import Plugin
+from augcli.store import Store
+
+S = TypeVar("S")
+T = TypeVar("T")
+R = TypeVar("R")
+
+_LARGEST_BATCH = 1000
+_ATTEMPTS_ALONE = 2
+_WORTH_PROCESSES = 1000
+
+
+class Workers:
+    """The local processes of a run. A cluster overrides `executor`."""
+
+    def __init__(self, count: int | None = None, plugins: tuple[Plugin, ...] = (), batch_seconds: float = 0.05) -> None:
+        self.count = usable_cpus() if count is None else count
+        self.plugins, self.batch_seconds = plugins, batch_seconds
+        self.notes: list[str] = []
+
+    def executor(self, task: Task) -> Executor:
+        from augcli.execution.pool import LocalPool
+
+        return LocalPool(task, self.count) if self.count else InProcess(task)
+
+    def for_quick_work(self, items: int, store: Store) -> "Workers":
+        """Itself; or this very process, where starting others would take longer than the work."""
+        return Workers(0) if items < _WORTH_PROCESSES and store.protocol == "file" else self
+
+    def check_shares(self, store: Store, root: str) -> None:
+        """Refuse to go on if the workers don't see OUT. Local ones always do."""
+
+    def close(self) -> None:
+        """Let go of a cluster. Local processes end with each `map`."""
+
+    def map(
+        self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
+    ) -> Generator[tuple[T, R | Lost], None, None]:
+        """Each item with its result, as they finish. `total` may be a guess; it only evens out the last batches."""
+        return (
+            (item, result)
+            for _, item, result in self._numbered(Task(function, shared, self.plugins), items, total, False)
+        )
+
+    def map_in_order(
+        self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
+    ) -> Generator[tuple[T, R | Lost], None, None]:
+        early: dict[int, tuple[T, R | Lost]] = {}
+        due = 0
+        for number, item, result in self._numbered(Task(function, shared, self.plugins), items, total, True):
+            early[number] = item, result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+    def results(self, function: Callable[[S, list[T]], list[R]], shared: S, items: list[T]) -> list[R]:
+        """All results, in order, for work in which a death can't be the item's fault."""
+        results = [result for _, result in self.map_in_order(function, shared, items, len(items))]
+        if lost := next((result for result in results if isinstance(result, Lost)), None):
+            raise RunError(f"Reading files failed: {lost.reason}. Run the command again.")
+        return [result for result in results if not isinstance(result, Lost)]
+
+    def _numbered(
+        self, task: Task, items: Iterable[Any], total: int, in_order: bool
+    ) -> Generator[tuple[int, Any, Any], None, None]:
+        executor = self.executor(task)
+        try:
+            flight = _Flight(executor, items, total, self.batch_seconds, in_order)
+            flight.fill()
+            while flight.batches:
+                landed = flight.land()
+                flight.fill()  # Before the caller's turn, so that no worker waits for it.
+                yield from landed
+        finally:
+            executor.close()
+
+
+class _Batch(NamedTuple):
+    first: int
+    items: list[Any]
+    attempts: int = 0
+
+
+class _Flight:
+    def __init__(self, executor: Executor, items: Iterable[Any], total: int, seconds: float, in_order: bool) -> None:
+        self.executor, self.items, self.total = executor, iter(items), total
+        self.seconds, self.in_order = seconds, in_order
+        self.batches: dict[int, _Batch] = {}
+        self.retries: deque[_Batch] = deque()
+        self.tickets = count()
+        self.taken = 0
+        self.size = 1
+
+    def fill(self) -> None:
+        capacity = self.executor.capacity
+        while len(self.batches) < capacity:
+            if self.retries:
+                batch = self.retries.popleft()
+            else:
+                oldest = min((batch.first for batch in self.batches.values()), default=self.taken)
+                if self.in_order and self.taken - oldest > 4 * capacity * self.size:
+                    return  # Results would pile up behind a slow one.
+                size = max(min(self.size, (self.total - self.taken) // (2 * capacity)), 1)
+                batch = _Batch(self.taken, list(islice(self.items, size)))
+                self.taken += len(batch.items)
+                if not batch.items:
+                    return
+            ticket = next(self.tickets)
+            self.batches[ticket] = batch
+            self.executor.submit(ticket, batch.items)
+
+    def land(self) -> list[tuple[int, Any, Any]]:
+        landed: list[tuple[int, Any, Any]] = []
+        for ticket, result in self.executor.finished():
+            first, items, attempts = self.batches.pop(ticket)
+            if isinstance(result, Exception):
+                raise result
+            if not isinstance(result, Lost):
+                landed += zip(count(first), items, result.results)
+                fitting = int(len(items) * self.seconds / max(result.seconds, 1e-6))
+                self.size = max(min(fitting, 8 * len(items), _LARGEST_BATCH), 1)
+            elif attempts < _ATTEMPTS_ALONE:
+                # One at a time, a second death shows which item is to blame.
+                self.retries += (_Batch(first + at, [item], attempts + 1) for at, item in enumerate(items))
+            else:
+                landed.append((first, items[0], result))
+        return landed

@@ -1,0 +1,170 @@
+"""One COCO annotation, to an object and back."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from augcli.codec.polygons import read_rings
+from augcli.codec.runs import encode_runs
+from augcli.data import Object
+from augcli.engine.geometry import Box
+from augcli.pixels import Size
+
+UNCARRIED = ("segments_info", "dp_masks", "face_kpts", "foot_kpts", "lefthand_kpts")
+_NOTHING = Raw(b"null")
+_SURELY_AN_OUTLINE = 256  # Bytes. Any shorter text is decoded, to see whether it holds one.
+
+
+class Head(Struct, gc=False):
+    """What planning needs of an annotation. Outlines stay text, which takes a quarter of the memory."""
+
+    image_id: Any
+    id: Any = None
+    category_id: Any = None
+    bbox: Any = None
+    segmentation: Raw = _NOTHING
+    keypoints: Any = None
+    iscrowd: Any = 0
+    attributes: Any = None
+    segments_info: Any = None
+    dp_masks: Any = None
+    face_kpts: Any = None
+    foot_kpts: Any = None
+    lefthand_kpts: Any = None
+
+    @property
+    def has_outline(self) -> bool:
+        if len(self.segmentation) > _SURELY_AN_OUTLINE:
+            return True
+        outline = msgspec.json.decode(self.segmentation)
+        return bool(outline if isinstance(outline, dict) else read_rings(outline))
+
+
+class Annotation:
+    """An object's native part: its file, and its text, which is decoded when a worker first needs it."""
+
+    __slots__ = ("_fields", "file", "text")
+
+    def __init__(self, file: str, text: Raw) -> None:
+        self.file, self.text = file, text
+        self._fields: dict[str, Any] | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """All but the ids that are made anew, and the polygons, which the object holds."""
+        if self._fields is None:
+            self._fields = fields = without_ids(msgspec.json.decode(self.text))
+            if not fields.get("bbox"):
+                fields.pop("bbox", None)
+            has_list = "segmentation" in fields and not isinstance(fields["segmentation"], dict)
+            if has_list and not read_rings(fields.pop("segmentation")):
+                fields["segmentation"] = []
+        return self._fields
+
+    def identity(self) -> Any:
+        return [self.file, self.fields()]
+
+
+def without_ids(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in ("id", "image_id")}
+
+
+def read_object(head: Head, class_index: int, native: Annotation) -> Object:
+    """Raises ValueError, TypeError or ImageError for a malformed one."""
+    keypoints = [float(value) for value in head.keypoints] if head.keypoints else []
+    if len(keypoints) % 3:
+        raise ValueError
+    box = _box(head, keypoints)
+    if not math.isfinite(sum(box) + sum(keypoints)) or box[2] < box[0] or box[3] < box[1]:
+        raise ValueError
+    return Object(
+        class_index,
+        box,
+        keypoints=keypoints or None,
+        packed=head.segmentation if head.has_outline else None,
+        is_crowd=head.iscrowd in (1, "1"),
+        attributes=head.attributes if isinstance(head.attributes, dict) else None,
+        native=native,
+    )
+
+
+def _box(head: Head, keypoints: list[float]) -> Box:
+    if head.bbox:
+        left, top, width, height = map(float, head.bbox)
+        return left, top, left + width, top + height
+    outline = msgspec.json.decode(head.segmentation)
+    if isinstance(outline, dict):
+        return 0, 0, 0, 0  # It is found when the mask is decoded.
+    seen = [value for at in range(0, len(keypoints), 3) if keypoints[at + 2] for value in keypoints[at : at + 2]]
+    points = [value for ring in read_rings(outline) for value in ring] or seen
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def write_object(item: Object, category_id: Any, size: Size) -> dict[str, Any]:
+    """An object that has not moved keeps the very numbers that it was read with."""
+    given = dict(item.native.fields()) if item.native else _neutral_fields(item)
+    given.pop("category_id", None)
+    left, top, right, bottom = _rounded(item.box) if item.moved else item.box
+    computed: dict[str, Any] = {"bbox": _rounded((left, top, right - left, bottom - top)), "area": 0}
+    if item.moved or "area" not in given:
+        computed["area"] = round(_area(item, given.get("area"), (right - left) * (bottom - top)), 2)
+    if outline := _outline(item, given.get("segmentation"), size):
+        computed["segmentation"] = outline
+    elif not item.native:
+        computed["segmentation"] = []
+    if item.keypoints:
+        computed |= _keypoint_fields(item.keypoints)
+    # A hole or a mixed-in window hides keypoints without moving anything.
+    if item.keypoints and list(map(float, given.get("keypoints") or ())) != item.keypoints:
+        given |= _keypoint_fields(item.keypoints)
+    merged = given | computed if item.moved else computed | given
+    return {"iscrowd": 0, **merged, "category_id": category_id}
+
+
+def _neutral_fields(item: Object) -> dict[str, Any]:
+    fields: dict[str, Any] = {"iscrowd": int(item.is_crowd)}
+    if item.attributes:
+        fields["attributes"] = item.attributes
+    return fields
+
+
+def _area(item: Object, given: Any, of_box: float) -> float:
+    if item.bitmap or item.rings or item.corners:
+        from augcli.engine.objects import covered_area
+
+        return covered_area(item)
+    # An area that came with keypoints is that of a mask which the file leaves out.
+    return given * item.area_ratio if isinstance(given, int | float) and given > 0 else of_box
+
+
+def _outline(item: Object, given: Any, size: Size) -> Any:
+    if bitmap := item.bitmap:
+        if not given and (rings := _rings_without_holes(item)):
+            return rings
+        is_plain = isinstance(given, dict) and isinstance(given["counts"], list)
+        return encode_runs(bitmap.pixels, bitmap.left, bitmap.top, size, compressed=not is_plain)
+    if item.native and not item.moved:
+        return list(item.rings)
+    return [_rounded(ring) for ring in ([item.corners] if item.corners else item.rings)]
+
+
+def _rings_without_holes(item: Object) -> list[list[float]]:
+    """More tools read polygons than run lengths, but a polygon can't have a hole."""
+    from augcli.engine.objects import traced_polygons
+
+    polygons = traced_polygons(item)
+    return [rings[0] for rings in polygons] if all(len(rings) == 1 for rings in polygons) else []
+
+
+def _keypoint_fields(keypoints: list[float]) -> dict[str, Any]:
+    values: list[float] = []
+    for at in range(0, len(keypoints), 3):
+        x, y, flag = keypoints[at : at + 3]
+        values += (*_rounded((x, y)), int(flag)) if flag else (0, 0, 0)
+    return {"keypoints": values, "num_keypoints": sum(flag > 0 for flag in keypoints[2::3])}
+
+
+def _rounded(values: Iterable[float]) -> list[float]:
+    return [round(value * 100) / 100 for value in values]

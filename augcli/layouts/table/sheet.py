@@ -1,0 +1,158 @@
+"""Reads a CSV as people save it into a header and rows, and writes one that is safe in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from augcli.codec import is_image_name
+from augcli.errors import DataError, nearest_name
+
+_DELIMITERS = ",\t;|"
+_PROBED_ROWS = 200
+_LONE_RETURN = "\udc0d"  # No decoded text holds it.
+_FORMULA_STARTS = tuple("=+-@\t\r ")
+_IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?"
+
+
+class Sheet(NamedTuple):
+    name: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: Sequence[int]
+
+    def column(self, *headings: str) -> int | None:
+        plain = [plain_heading(cell) for cell in self.header]
+        return next((plain.index(heading) for heading in headings if heading in plain), None)
+
+    def named(self, heading: str | None, option: str) -> int | None:
+        """The column that an option names, if it is given."""
+        if heading is None:
+            return None
+        column = self.header.index(heading) if heading in self.header else self.column(plain_heading(heading))
+        if column is None:
+            raise DataError(f"{self.name} has no column '{heading}' for {option}. {nearest_name(heading, self.header)}")
+        return column
+
+
+def plain_heading(cell: str) -> str:
+    return re.sub(r"[\s_-]", "", cell).casefold()
+
+
+def heading_rank(cell: str) -> int:
+    """How strongly a heading says that its column names images."""
+    plain = plain_heading(cell)
+    return 2 if re.fullmatch(_IMAGE_HEADINGS, plain) else {"id": 1, "label": -1, "class": -1, "": -1}.get(plain, 0)
+
+
+def _numbered_rows(text: str, delimiter: str, name: str) -> Iterable[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"{name}:{line}: not valid CSV ({error}). Look for a quote that is never closed.") from None
+
+
+def read_sheet(data: bytes, name: str, encoding: str, names_file: Callable[[str], bool]) -> Sheet | None:
+    """None if no cell names an image. The rows that do show which separator is meant and where the header is."""
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise DataError(
+            f"{name} is not {encoding} text. Save it as CSV UTF-8, or name its encoding in the spec, "
+            "as in csv: {encoding: cp1252} or csv: {encoding: utf-16}."
+        ) from None
+    if re.match(r"[^\r\n]*\r?\n", text):  # Lines end in a line feed, so a carriage return alone is part of a cell.
+        text = re.sub(r"\r(?!\r*\n|\Z)", _LONE_RETURN, text)
+    delimiter, hits = _named_files(text, name, names_file, _PROBED_ROWS)
+    if not hits:
+        delimiter, hits = _named_files(text, name, names_file, None)
+    if not hits:
+        return None
+    column = Counter(column for _, column in hits).most_common(1)[0][0]
+    first = min(index for index, at in hits if at == column)
+    numbered = list(_numbered_rows(text, delimiter, name))
+    if '"' in text:
+        _refuse_open_quotes(numbered, delimiter, name, names_file)
+    if _LONE_RETURN in text:
+        numbered = [(line, [cell.replace(_LONE_RETURN, "\r") for cell in row]) for line, row in numbered]
+    top = _header_index([row for _, row in numbered[: first + _PROBED_ROWS]], first, column, name)
+    return _rectangular(name, [cell.strip() for cell in numbered[top][1]], numbered[top + 1 :])
+
+
+def _named_files(
+    text: str, name: str, names_file: Callable[[str], bool], row_count: int | None
+) -> tuple[str, list[tuple[int, int]]]:
+    """The separator under which most cells name files, and the row and column of each such cell."""
+    hits = {}
+    for mark in _DELIMITERS:
+        if mark == "," or mark in text[:65536]:
+            rows = enumerate(islice(_numbered_rows(text, mark, name), row_count))
+            hits[mark] = [(index, at) for index, (_, row) in rows for at, cell in enumerate(row) if names_file(cell)]
+    return max(hits.items(), key=lambda item: len(item[1]))
+
+
+def _refuse_open_quotes(
+    numbered: list[tuple[int, list[str]]], delimiter: str, name: str, names_file: Callable[[str], bool]
+) -> None:
+    """A quote that is never closed takes the rows after it into one cell."""
+    for line, row in numbered:
+        swallowed = [inner for cell in row if "\n" in cell or "\r" in cell for inner in cell.splitlines()[1:]]
+        cells = (cell.strip('" ') for inner in swallowed for cell in inner.split(delimiter))
+        if any(names_file(cell) or is_image_name(cell) for cell in cells):
+            raise DataError(f"{name}:{line}: a quote is never closed, so the rows after it are in one cell. Close it.")
+
+
+def _header_index(rows: list[list[str]], first: int, column: int, name: str) -> int:
+    """Going up from the first row whose file exists, past rows whose files are missing."""
+    values = {(at, cell) for row in rows[first:] for at, cell in enumerate(row) if cell.strip()}
+    for index in reversed(range(first)):
+        cell = "".join(rows[index][column : column + 1]).strip()
+        if heading_rank(cell) > 0:
+            return index
+        if cell and not (is_image_name(cell) or cell[-1].isdigit() or values & set(enumerate(rows[index]))):
+            return index
+    top_cell = "".join(rows[0][column : column + 1]).strip()
+    if first and not is_image_name(top_cell) and not values & set(enumerate(rows[0])):
+        return 0
+    raise DataError(f"{name} has no header row. Add one that names the columns, as in: image,label")
+
+
+def _rectangular(name: str, header: list[str], numbered: list[tuple[int, list[str]]]) -> Sheet:
+    width = len(header)
+    while not header[width - 1] and not any("".join(row[width - 1 : width]).strip() for _, row in numbered):
+        width -= 1  # Spreadsheets pad rows with empty columns.
+    for line, row in numbered:
+        if any(map(str.strip, row[width:])):
+            raise DataError(
+                f"{name}:{line}: the row has {len(row)} cells and the header {width}. "
+                "Put a value that holds the separator in double quotes."
+            )
+    rows = [row[:width] + [""] * (width - len(row)) for _, row in numbered]
+    return Sheet(name, header[:width], rows, [line for line, _ in numbered])
+
+
+def path_cell(path: str) -> str:
+    """A spreadsheet would run a name such as =1+1. With ./ before it, it is text and still the same file."""
+    return "./" + path if path.startswith(_FORMULA_STARTS) else path
+
+
+def text_cell(text: str) -> str:
+    """A name that no CSV of IN held, marked as text if a spreadsheet would run it."""
+    return "'" + text if text.startswith(_FORMULA_STARTS) and not re.fullmatch(r"[-+]?[\d.]+", text) else text
+
+
+def write_sheet(path: str, rows: Iterable[Sequence[object]]) -> bytes:
+    # The csv module quotes only the line breaks that its own line ending has, so that is changed afterwards.
+    lines: list[str] = []
+    delimiter = "\t" if path.lower().endswith(".tsv") else ","
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter, lineterminator="\r\n").writerows(rows)
+    return "".join(line[:-2] + "\n" for line in lines).encode(errors="surrogateescape")

@@ -1,0 +1,1 @@
+"""OUT: its manifests, how it differs from a plan, and the changes that bring it up to date."""

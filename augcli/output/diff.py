@@ -1,0 +1,87 @@
+"""Works out how OUT differs from a plan. It changes nothing on disk."""
+
+from typing import NamedTuple
+
+from augcli.execution.dispatch import Workers
+from augcli.output import migration
+from augcli.output.changes import Changes, Edits
+from augcli.output.comparison import Comparison
+from augcli.output.indexes import Indexes
+from augcli.output.leaks import Sides, leaking_strays, source_hashes
+from augcli.output.manifest import SUFFIX, DamagedManifest, Manifest, Record, prefixes_in
+from augcli.output.neighbours import Neighbours
+from augcli.plan.outputs import Plan
+from augcli.store import join
+
+
+class Diff(NamedTuple):
+    changes: Changes
+    indexes: Indexes
+
+
+def diff(plan: Plan, workers: Workers, repair: bool) -> Diff:
+    changes = _load(plan, workers, repair)
+    own, sides = changes.own, Sides(plan, workers)
+    shared = (
+        set(plan.recipe.writer.index_paths(plan.entries())) | own.manifest.index_files.keys()
+        if changes.others
+        else set()
+    )
+    neighbours = Neighbours(plan, changes, sides, shared)
+    comparison = Comparison(plan, changes, neighbours, workers)
+    comparison.run()
+    neighbours.doom_evicted(workers)
+    kept = _without_leaks(changes, [record for path in comparison.kept if (record := own.manifest.get(path))], sides)
+    _find_leaking_files(plan, changes, sides)
+    indexes = Indexes(plan, changes, neighbours.sharers, kept)
+    changes.in_the_way += indexes.in_the_way(is_complete=not changes.todo)
+    changes.stale["orphan"] += len(indexes.orphans)
+    return Diff(changes, indexes)
+
+
+def _load(plan: Plan, workers: Workers, repair: bool) -> Changes:
+    store, root, prefix = plan.recipe.store, plan.recipe.root, plan.spec.prefix
+    damaged = []
+    try:
+        manifest = Manifest(store, root, prefix).load()
+    except DamagedManifest:
+        if not repair:
+            raise
+        manifest, damaged = Manifest(store, root, prefix).load_journals(), [prefix + SUFFIX]
+    others = [Manifest(store, root, each).load() for each in prefixes_in(store.entries(root)) if each != prefix]
+    migration.renew(manifest, plan, workers)
+    edits = []
+    for each in (manifest, *others):
+        migration.add_entries(each, plan)
+        left = each.header.left if each.header else {}
+        edits.append(Edits(each, left={path: left[path] for path in left if store.is_file(join(root, path))}))
+    return Changes(edits[0], edits[1:], failures=dict(plan.dataset.unreadable), in_the_way=damaged)
+
+
+def _without_leaks(changes: Changes, kept: list[Record], sides: Sides) -> list[Record]:
+    """What is left of a source that can't be read may be all there is of it, so it is set aside and not deleted."""
+    hashes, staying = source_hashes(changes.own.manifest) if kept else {}, []
+    for record in kept:
+        if not sides.leak(record.origin(), hashes, is_same_set=True):
+            staying.append(record)
+            continue
+        changes.own.dropped.add(record.path)
+        changes.stale["leak"] += 1
+        (changes.leaking if record.adopted else changes.set_aside).extend(record.files())
+    return staying
+
+
+def _find_leaking_files(plan: Plan, changes: Changes, sides: Sides) -> None:
+    all_edits = [changes.own, *changes.others]
+    written = {job.paths(copy)[0] for job in changes.todo for copy in job.copies} if changes.in_the_way else set()
+    for edits in all_edits:
+        hashes = source_hashes(edits.manifest) if edits.left else {}
+        for path, origin in list(edits.left.items()):
+            if path in written or path in changes.own.renewed:
+                del edits.left[path]
+            elif sides.leak(origin, hashes, is_same_set=edits is changes.own):
+                changes.leaking.append(path)
+                del edits.left[path]
+    accounted = {*changes.own.renewed, *changes.in_the_way, *changes.leaking}
+    accounted.update(path for edits in all_edits for path in edits.left)
+    changes.leaking += leaking_strays(plan, (edits.manifest for edits in all_edits), accounted)

@@ -1,0 +1,87 @@
+"""Brings the records of a manifest of version 1 up to date, in memory.
+
+They lack what the index files say of each source. And where there are labels, their keys can't be compared with
+today's, so those outputs are made again in memory: one that comes out with the same bytes is current.
+"""
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from augcli.codec import output_format
+from augcli.execution.dispatch import Workers
+from augcli.execution.executor import Lost
+from augcli.output.hashing import FilesToHash, hash_outputs
+from augcli.output.making import rehearse_outputs
+from augcli.output.manifest import Manifest, Record, decode_record, encode_record
+from augcli.pipeline.augmenter import ORIGINAL
+from augcli.plan.names import Job
+from augcli.plan.outputs import Plan
+from augcli.spec.canonical import as_data
+from augcli.text import NULL, to_json
+
+
+def add_entries(manifest: Manifest, plan: Plan) -> None:
+    """For records whose source is in this data set. The others can't be listed, and weren't."""
+    if not manifest.inherits:
+        return
+    jobs = {job.sample.path: job for job in plan.jobs}
+    by_place = {(job.sample.path, job.place.folder): job for job in plan.jobs}
+    is_same_layout = manifest.index_files.keys() & set(plan.recipe.writer.index_paths(plan.entries()))
+    for record in list(manifest.records()):
+        job = by_place.get((record.source, record.path.rpartition("/")[0])) or jobs.get(record.source)
+        if not (job and record.inherited and record.entry == NULL and record.classes is None):
+            continue
+        data = msgspec.json.decode(record.data)
+        if isinstance(data, dict) or job.is_blend:
+            record.classes = job.sample.classes
+        if is_same_layout and not isinstance(data, dict):
+            record.entry = job.entry
+            record.data = NULL if data is None else Raw(to_json(plan.recipe.writer.upgraded(data)))
+        manifest.add(record.path, encode_record(record))
+
+
+def renew(manifest: Manifest, plan: Plan, workers: Workers) -> None:
+    """Give today's key to each inherited record whose files today's code would write too."""
+    if not manifest.inherits or not _has_same_steps(manifest, plan):
+        return
+    jobs = [
+        job.only(copies) for job in plan.jobs if (copies := [c for c in job.copies if _inherited(manifest, job, c)])
+    ]
+    unsure = []
+    for request, found in workers.map(hash_outputs, plan.recipe, (FilesToHash(job, []) for job in jobs), len(jobs)):
+        if not isinstance(found, Lost) and not found.failure:
+            unsure += _without_current(manifest, request.job, found.keys, found.source_sha256)
+    for _, outcome in workers.map(rehearse_outputs, plan.recipe, unsure, len(unsure)):
+        for path, line in () if isinstance(outcome, Lost) else outcome.lines:
+            earlier = manifest.get(path)
+            assert earlier
+            is_same = earlier.files() == decode_record(line).files()
+            manifest.add(path, line if is_same else encode_record(replace(earlier, key="")))
+
+
+def _has_same_steps(manifest: Manifest, plan: Plan) -> bool:
+    """Under other steps all would differ, which is not worth the time to find out."""
+    earlier = manifest.header.spec if manifest.header else {}
+    now = {key: as_data(getattr(plan.spec, key)) for key in ("seed", "preprocess", "transforms")}
+    return not (plan.spec.to or plan.spec.classes) and all(earlier.get(key, now[key]) == now[key] for key in now)
+
+
+def _inherited(manifest: Manifest, job: Job, copy: int) -> Record | None:
+    record = manifest.get(job.paths(copy)[0])
+    return record if record and record.inherited and record.source == job.sample.path else None
+
+
+def _without_current(manifest: Manifest, job: Job, keys: tuple[str, str], source_sha256: str) -> list[Job]:
+    """The job with only those outputs that must be made again to know."""
+    # Version 1 misread some TIFFs and wrote some without their alpha declared, under the keys that they have today.
+    is_tiff = "tiff" in (job.format, output_format(job.sample.path, None)[0])
+    unsure = []
+    for copy in job.copies:
+        record = _inherited(manifest, job, copy)
+        assert record
+        if record.key == keys[copy != ORIGINAL] and not is_tiff:
+            manifest.add(record.path, encode_record(replace(record, inherited=False)))
+        elif record.source_sha256 == source_sha256 and record.split == job.sample.split:
+            unsure.append(copy)
+    return [job.only(unsure)] if unsure else []

@@ -1,0 +1,1 @@
+"""The work on one source: reading it, and taking it through a spec."""

@@ -1,0 +1,242 @@
+"""Reads one source and turns it into an upright picture with its labels."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from augcli import codec
+from augcli.data import Dataset, Object, Sample
+from augcli.engine.geometry import centered, multiply, scaling
+from augcli.engine.ops import Bitmap, Labels, Picture, Style, Warp
+from augcli.engine.render import labels_after
+from augcli.engine.resample import warp_mask
+from augcli.errors import ImageError
+from augcli.execution import memory
+from augcli.limits import check_size
+from augcli.pipeline import masks
+from augcli.pixels import Array, Size, size_of
+from augcli.transforms.base import Scene, Transform
+from augcli.transforms.draws import Draws
+
+_ORIENTATIONS = {
+    1: (1, 0, 0, 1), 2: (-1, 0, 0, 1), 3: (-1, 0, 0, -1), 4: (1, 0, 0, -1),
+    5: (0, 1, 1, 0), 6: (0, -1, 1, 0), 7: (0, -1, -1, 0), 8: (0, 1, -1, 0),
+}  # fmt: skip
+_SMALLEST_REDUCTION = 8
+# Large ids and other values of JSON that MessagePack lacks rule that format out.
+_encode_labels = msgspec.json.Encoder(enc_hook=lambda native: native.identity()).encode
+
+
+class SourceBytes(Struct):
+    data: bytes
+    masks: list[bytes]
+    sha256: str
+    labels_sha256: str
+
+
+class Source(Struct):
+    picture: Picture
+    decoded: codec.Decoded
+    masks: list[codec.Mask] = []
+    """Each mask as it was stored, for its palette and depth."""
+    clipped: int = 0
+    """Objects that stuck out of the image as they were read."""
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, MemoryError) or "Insufficient memory" in str(error):
+        return "out of memory; use fewer workers or a smaller size"
+    return str(error) if isinstance(error, ImageError) else f"{type(error).__name__}: {str(error).strip()}"
+
+
+def upright(orientation: int, stored: Size) -> Warp:
+    a, b, d, e = _ORIENTATIONS[orientation]
+    size = (stored[1], stored[0]) if b else stored
+    return Warp(centered((a, b, 0, d, e, 0, 0, 0, 1), stored, size), size)
+
+
+class Sources:
+    """Opens the sources of one data set. It holds none of its samples, so that it travels light."""
+
+    def __init__(self, dataset: Dataset, ellipses: bool = False) -> None:
+        self.dataset, self._ellipses = replace(dataset, samples=(), native=None, passed_over=()), ellipses
+
+    def read(self, sample: Sample) -> SourceBytes | str:
+        """The bytes, or why they can't be had."""
+        if sample.problem:
+            return sample.problem
+        store = self.dataset.store
+        try:
+            data = b"" if sample.pixels is not None else store.read(sample.location)
+            layers = [store.read(layer.location) for layer in sample.layers]
+        except OSError as error:
+            subject = "it" if error.filename in (None, sample.location) else error.filename
+            return f"can't read {subject}: {error.strerror}"
+        digest = sha256(data)
+        if sample.pixels is not None:
+            digest.update(f"{sample.pixels.shape}".encode() + sample.pixels.tobytes())
+        try:
+            return SourceBytes(data, layers, digest.hexdigest(), self._labels_digest(sample, layers))
+        except ImageError as error:
+            return str(error)
+
+    def read_all(self, samples: Sequence[Sample]) -> Iterator[SourceBytes | str]:
+        store = self.dataset.store
+        store.expect(sample.location for sample in samples[1:])  # The disk works while the first is processed.
+        return store.each(self.read, samples)
+
+    def _labels_digest(self, sample: Sample, layers: list[bytes]) -> str:
+        if not (layers or sample.objects or sample.carried or self.dataset.shapes or self.dataset.derive):
+            return ""
+        objects = [self._identity(item) for item in sample.objects]
+        masks = [sha256(data).hexdigest() for data in layers]
+        return sha256(_encode_labels([objects, masks, sample.declared, sample.orientation, sample.carried])).hexdigest()
+
+    def _identity(self, item: Object) -> tuple[Any, ...]:
+        outline = msgspec.json.decode(item.packed) if item.packed else item.rings or item.corners
+        kind = self.dataset.classes.identity(item.class_index)
+        return kind, item.box, outline, item.keypoints, item.is_crowd, item.attributes, item.native
+
+    def open(self, sample: Sample, read: SourceBytes, resize: Transform | None = None, glance: bool = False) -> Source:
+        """`resize` is a fixed step that is sure to come first, so a JPEG need not be decoded any larger.
+
+        With `glance` its pixels are not needed, and it is decoded only to find damage.
+        """
+
+        def admit(size: Size, reducible: bool) -> int:
+            reduction = 1
+            if reducible and (resize or glance):
+                reduction = _reduction_for(resize, size) if resize else _SMALLEST_REDUCTION
+            memory.reserve(size[0] * size[1] // reduction**2)
+            return reduction
+
+        if sample.pixels is None:
+            decoded = codec.decode(read.data, admit)
+        else:
+            decoded = codec.Decoded(sample.pixels, size_of(sample.pixels))
+            check_size(*decoded.size)
+        source = Source(_upright_picture(decoded), decoded)
+        if read.labels_sha256:
+            self._attach_labels(source, sample, read)
+        return source
+
+    def _attach_labels(self, source: Source, sample: Sample, read: SourceBytes) -> None:
+        from augcli.engine.objects import shape_objects, trim_to_canvas
+
+        stored = source.decoded.size
+        turn = upright(source.decoded.orientation, stored)
+        _check_declared(sample, stored, turn.size)
+        is_stored = source.decoded.orientation != 1 and _is_for_stored(sample, stored, turn.size)
+        frame = stored if is_stored else turn.size
+        objects = [
+            _in_pixels(item, frame) if self.dataset.in_fractions else _unpacked(item, frame) for item in sample.objects
+        ]
+        source.masks = self._masks(sample, read)
+        if self.dataset.derive == "masks":
+            source.masks, objects = [codec.Mask(masks.painted(objects, frame, len(self.dataset.classes.items)))], []
+        layers = tuple(_upright_mask(mask, turn, stored, is_stored) for mask in source.masks)
+        if self.dataset.derive == "objects":
+            objects, frame, is_stored = masks.objects_in(layers[0]), turn.size, False
+            source.masks, layers = [], ()
+        labels, source.clipped = trim_to_canvas(shape_objects(objects, frame, self._ellipses), frame)
+        if is_stored and objects:
+            labels = labels_after(labels, stored, [turn], Style(0))
+        source.picture.labels = Labels(labels.objects, labels.regions, layers, dropped=labels.dropped)
+
+    def _masks(self, sample: Sample, read: SourceBytes) -> list[codec.Mask]:
+        legends, decoded = self.dataset.legends or (None,), []
+        places = iter(range(len(sample.layers)))
+        try:
+            for layer, data in zip(sample.layers, read.masks, strict=True):
+                mask = codec.decode_mask(data)
+                legend = legends[min(next(places), len(legends) - 1)] if layer.kind == "classes" else None
+                decoded.append(masks.rewritten(mask, legend) if legend else mask)
+        except ImageError as error:
+            raise ImageError(f"its mask: {error}") from None
+        return decoded
+
+
+def hash_sources(sources: Sources, samples: list[Sample]) -> list[tuple[str, str]]:
+    """The hashes of each source's image and labels; empty where it can't be read."""
+    return [
+        ("", "") if isinstance(read, str) else (read.sha256, read.labels_sha256) for read in sources.read_all(samples)
+    ]
+
+
+def _reduction_for(resize: Transform, size: Size) -> int:
+    shrink = resize.draw(Draws(b""), Scene(*size))[0]
+    assert isinstance(shrink, Warp)
+    most = min(size[0] / shrink.size[0], size[1] / shrink.size[1])
+    return next((factor for factor in (8, 4, 2) if factor <= most), 1)
+
+
+def _upright_picture(decoded: codec.Decoded) -> Picture:
+    if decoded.reduction > 1:
+        turn = upright(decoded.orientation, decoded.size)
+        enlarge = Warp(multiply(turn.matrix, scaling(decoded.reduction, decoded.reduction)), turn.size)
+        return Picture(decoded.pixels, enlarge=enlarge)
+    if decoded.orientation != 1:
+        return Picture(warp_mask(decoded.pixels, upright(decoded.orientation, decoded.size), 0))
+    return Picture(decoded.pixels)
+
+
+def _is_for_stored(sample: Sample, stored: Size, upright_size: Size) -> bool:
+    if sample.orientation:
+        return sample.orientation == "stored"
+    return sample.declared == stored != upright_size
+
+
+def _check_declared(sample: Sample, stored: Size, upright_size: Size) -> None:
+    if sample.objects and sample.declared not in (None, stored, upright_size):
+        raise ImageError(
+            f"its labels are for an image of {_shown(sample.declared)}, but it is {_shown(upright_size)}; "
+            "correct one of them"
+        )
+
+
+def _upright_mask(mask: codec.Mask, turn: Warp, stored: Size, is_stored: bool) -> Array:
+    """A mask with an orientation of its own is upright once that is applied."""
+    pixels = warp_mask(mask.pixels, upright(mask.orientation, size_of(mask.pixels)), 0)
+    size = size_of(pixels)
+    if size == stored and (size != turn.size or (is_stored and mask.orientation == 1)):
+        return warp_mask(pixels, turn, 0)
+    if size != turn.size:
+        raise ImageError(f"its mask is {_shown(size)}, but it is {_shown(turn.size)}; make them the same size")
+    return pixels
+
+
+def _unpacked(item: Object, size: Size) -> Object:
+    if not item.packed:
+        return item
+    from augcli.codec.polygons import read_rings
+    from augcli.codec.runs import decode_runs
+    from augcli.engine.bitmaps import box_of
+
+    outline = msgspec.json.decode(item.packed)
+    if not isinstance(outline, dict):
+        return replace(item, rings=read_rings(outline), packed=None)
+    bitmap = Bitmap(*decode_runs(outline, size))
+    return replace(item, box=item.box if any(item.box) else box_of(bitmap), bitmap=bitmap, packed=None)
+
+
+def _in_pixels(item: Object, size: Size) -> Object:
+    def times(values: list[float], factors: tuple[float, ...]) -> list[float]:
+        return [value * factors[at % len(factors)] for at, value in enumerate(values)]
+
+    x, y = size
+    left, top, right, bottom = item.box
+    return replace(
+        item,
+        box=(left * x, top * y, right * x, bottom * y),
+        rings=tuple(times(ring, (x, y)) for ring in item.rings),
+        corners=item.corners and times(item.corners, (x, y)),
+        keypoints=item.keypoints and times(item.keypoints, (x, y, 1)),
+    )
+
+
+def _shown(size: Size | None) -> str:
+    return "x".join(map(str, size or ()))

@@ -1,0 +1,51 @@
+"""From the data set that IN holds to the one that a spec asks for. `run`, `flow`, `check` and `preview` share it."""
+
+from collections.abc import Callable
+
+from augcli.data import Dataset
+from augcli.errors import DataError
+from augcli.execution.dispatch import Workers
+from augcli.plan.classes import Renaming, with_classes
+from augcli.plan.conversion import converted, route_for
+from augcli.plan.exclusion import without_excluded
+from augcli.plan.legends import mask_classes, with_legends
+from augcli.plan.mask_survey import survey_masks
+from augcli.plan.orientation import with_orientations
+from augcli.plan.splits import with_splits
+from augcli.spec import Spec
+
+
+def prepare(
+    dataset: Dataset, spec: Spec, workers: Workers, narrow: Callable[[Dataset], Dataset] | None = None
+) -> Dataset:
+    """`narrow` may leave further sources out, before the split."""
+    _refuse_partial(dataset, spec)
+    dataset = _not_empty(without_excluded(dataset, spec.exclude), spec)
+    route = route_for(dataset, spec)
+    dataset = with_orientations(dataset, spec, workers)
+    surveys = survey_masks(dataset, spec, route, workers)
+    renaming = Renaming(spec.classes, [dataset.classes, mask_classes(surveys)])
+    dataset = with_classes(dataset, renaming)
+    if narrow:
+        dataset = narrow(dataset)
+    dataset = with_splits(_not_empty(dataset, spec), spec, workers)
+    return with_legends(converted(dataset, spec, route), spec, surveys, renaming)
+
+
+def _refuse_partial(dataset: Dataset, spec: Spec) -> None:
+    fits = spec.normalize and spec.normalize.needs_statistics and not spec.normalize.statistics
+    if dataset.is_partial and (spec.split or spec.balance or spec.mixes or fits):
+        raise DataError(
+            "split, balance, mixing and fitted statistics need the whole data set. Give a folder, not a list."
+        )
+
+
+def _not_empty(dataset: Dataset, spec: Spec) -> Dataset:
+    if dataset.samples or dataset.is_partial:
+        return dataset
+    advice = "Check the path, and exclude" if spec.exclude else "Check the path"
+    if dataset.renames:
+        advice = "Those that it has are all of classes that the spec drops"
+    for path, why in list(dataset.unreadable.items())[:1]:
+        advice = f"{path or 'it'}: {why}"
+    raise DataError(f"There are no images in {dataset.store.show(dataset.root)}. {advice}.")

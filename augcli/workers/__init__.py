@@ -1,1 +1,0 @@
-"""The work on one source, and the pools of processes that do it."""
