@@ -33,9 +33,9 @@ def cli(*words, code=0, **options):
     return done
 
 
-def run(*words, source="in", out="out", code=0, **keys):
+def run(*words, source="in", out="out", code=0, options=(), **keys):
     """`augcli run` with a spec of these keys. Returns its JSON, with what it said; for a refusal, just that."""
-    done = cli("run", spec_file(**keys), source, out, "--json", *words, code=code)
+    done = cli("run", spec_file(**keys), source, out, "--json", *words, code=code, **dict(options))
     return json.loads(done.stdout) | {"said": done.stderr} if done.stdout else done.stderr
 
 

@@ -37,6 +37,7 @@ class Comparison:
                 failures[request.job.sample.path] = found.reason if isinstance(found, Lost) else found.failure
             else:
                 self._compare(request.job, found)
+        self._find_unreadable()
         self._settle_unclaimed()
         self._settle_occupied()
 
@@ -121,6 +122,17 @@ class Comparison:
             return []
         return self._changes.release(record, hashes, self._changes.own)
 
+    def _find_unreadable(self) -> None:
+        """A source whose outputs all move to other paths has not been looked at yet."""
+        records = (self._manifest.get(path) for path in self._unclaimed)
+        recorded = {record.source: record.source_sha256 for record in records if record}
+        failures, todo = self._changes.failures, self._changes.todo
+        requests = [FilesToHash(job, [], recorded[job.sample.path]) for job in todo if job.sample.path in recorded]
+        for request, found in zip(requests, self._workers.results(hash_outputs, self._recipe, requests), strict=True):
+            if found.failure:
+                failures[request.job.sample.path] = found.failure
+        self._changes.todo = [job for job in todo if job.sample.path not in failures] if requests else todo
+
     def _settle_unclaimed(self) -> None:
         """Outputs that the plan does not have are orphans, unless their source is unreadable or just not listed."""
         dataset, changes = self._plan.dataset, self._changes
@@ -173,9 +185,12 @@ class Comparison:
         written = {path for each in records for path, own in each.files().items() if hashes.get(path) == own}
         theirs = {path for each in records for path in each.adopted}
         differing = [path for path, digest in hashes.items() if wanted[path] != digest]
-        if outdated := [path for path in differing if path in written - theirs]:
-            if not self._neighbours.evict_at(record.path) and earlier and earlier.key != record.key:
+        outdated = [path for path in differing if path in written - theirs]
+        if outdated or any(each.data != record.data for each in records):
+            is_evicting = self._neighbours.evict_at(record.path)
+            if not is_evicting and earlier and earlier.key != record.key:
                 self._changes.stale["spec"] += 1
+        if outdated:
             self._changes.doomed.append(outdated)
         self._changes.in_the_way += [path for path in differing if path not in outdated]
         if record.copy is None:  # Only augcli makes copies, but an original may be the user's own.

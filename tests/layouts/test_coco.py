@@ -141,3 +141,35 @@ def test_val_is_held_out_beside_trainval():
     coco_file("in/annotations/instances_val.json", "b")
     run()
     assert names()[2:] == ["images/aug_a_0.png", "images/b.png"]
+
+
+DIGITS = [{"id": digit + 1, "name": str(digit)} for digit in range(10)]
+
+
+def test_a_name_is_never_taken_for_an_id():
+    save("in/a.png", square("a"))
+    boxes = [{"bbox": [5 * number, 5, 4, 4], "category_id": number} for number in range(1, 11)]
+    coco_file("in/coco.json", "a", boxes, categories=DIGITS)
+    ((_, (objects,)),) = batches = augcli.flow({}, "in", workers=0)
+    assert [batches.class_names[index] for index in objects["classes"]] == list("0123456789")
+    augcli.run({"transforms": [MIRROR], "labels": {"flip_classes": [[6, 9]]}}, "in", "out", workers=0)
+    assert [each["category_id"] - 1 for each in COCO("out/coco.json").anns.values()] == [0, 1, 2, 3, 4, 5, 9, 7, 8, 6]
+    with pytest.raises(augcli.DataError, match="names '10', which is no class"):
+        augcli.run({"labels": {"flip_classes": [[6, 10]]}}, "in", "other", workers=0)
+
+
+def mirrored_points(names):
+    points = [value for at in range(len(names)) for value in (10 + at, 40, 2)]
+    categories = [{"id": 3, "name": "dog", "keypoints": names}]
+    (dog,) = through([{"bbox": [9, 9, 80, 60], "keypoints": points}], MIRROR, categories=categories)["annotations"]
+    return [int(90 - x) for x in dog["keypoints"][::3]]
+
+
+@pytest.mark.parametrize("pair", [("LFpaw", "RFpaw"), ("lhip", "rhip"), ("pawL", "pawR"), ("FLpaw", "FRpaw")])
+def test_every_spelling_of_a_side_is_swapped(pair):
+    assert mirrored_points(["left_ear", "right_ear", *pair, "tail"]) == [1, 0, 3, 2, 4]
+
+
+def test_a_side_without_its_other_is_refused():
+    with pytest.raises(augcli.DataError, match="flip_keypoints"):
+        mirrored_points(["left_ear", "right_ear", "left_paw", "paw_rt"])

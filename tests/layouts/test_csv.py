@@ -198,3 +198,22 @@ def test_a_file_in_two_splits_fails():
     result = run(source=write("in/labels.csv", "image,label,split\na.png,x,train\na.png,x,val\nb.png,x,train"), code=1)
     assert "both 'train' and 'val'" in result["failures"][0]["reason"]
     assert names() == ["labels.csv", "train/x/aug_b_0.png"]
+
+
+@pytest.mark.parametrize("later", ["dog", '"dog"'])
+def test_a_quote_that_is_never_closed_is_named_with_its_line(later):
+    with pytest.raises(augcli.DataError, match=r"labels.csv:2: a quote is never closed"):
+        expand(f'image,label\na.png,"cat\nb.png,{later}\n')
+
+
+@pytest.mark.parametrize("cell", ["one\rtwo", '"one\rtwo"', '"one\ntwo"'])
+def test_a_line_break_in_a_cell_stays_in_its_row(cell):
+    listed = expand(f"image,note,label\na.png,{cell},cat\nb.png,x,dog\n")
+    assert [row["note"] for row in listed] == [cell.strip('"'), "x"]
+
+
+def test_a_comma_that_may_part_thousands_is_never_taken_for_a_decimal_mark():
+    text = 'image,xmin,ymin,xmax,ymax\na.png,0,2,"1,100",9\nb.png,"1,5",2,8,9\n'
+    (failure,) = run(source=write("in/labels.csv", text), transforms=[{"pad": {"pixels": 1}}], code=1)["failures"]
+    assert "labels.csv:2: '1,100' may mean thousands" in failure["reason"]
+    assert rows("out/labels.csv")[0]["xmin"] == "2.5"

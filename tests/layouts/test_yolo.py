@@ -176,3 +176,84 @@ def test_a_list_of_labelled_images_is_refused_unless_asked():
     with pytest.raises(augcli.DataError, match="--layout folders"):
         augcli.run({}, ["in/images/train/a.png"], "out")
     assert augcli.run({}, ["in/images/train/a.png"], "out", layout="folders").written == 1
+
+
+def written_config():
+    return yaml.safe_load(Path("out/data.yaml").read_text())
+
+
+@pytest.mark.parametrize(
+    ("row", "length"),
+    [("0 .3 .3 .8 .4 .75 .7 .25 .6", 9), ("0 .4 .2 .6 .2 .9 .8 .1 .8", 11)],
+    ids=["a rectangle in pixels keeps four corners", "a trapezium is a polygon"],
+)
+def test_only_rectangles_are_oriented_boxes(row, length):
+    through(row, {"shift": {"x": 0.22}})
+    assert len(yolo_rows(OUTPUT)[0]) == length
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("0 .1 .1 .5 .1 .5 .5 .1 .5\n0 .1 .1 .6 .1 .6 .5 .1 .5\n0 .4 .2 .6 .2 .9 .8 .1 .8", "oriented"),
+        ("0 .5 .5 .4 .6 .4 .3 .6 .3 .5 .7", "keypoints"),
+    ],
+)
+def test_rows_that_may_be_of_two_kinds_are_refused_with_both(text, kind):
+    with pytest.raises(augcli.DataError, match=f"(?=.*kind: polygons).*kind: {kind}"):
+        through(text)
+    through(text, labels={"kind": kind})
+    assert gap(yolo_rows(OUTPUT), yolo_rows(LABEL)) < 1e-6
+
+
+def test_a_file_has_one_kind_of_row_after_a_mosaic():
+    make_yolo(dict.fromkeys("abcd", "train"))
+    write(LABEL, "0 .1 .1 .9 .2 .5 .9")
+    augcli.run({"copies": 5, "transforms": ["mosaic"]}, "in", "out", workers=0)
+    kinds = [{len(row) == 5 for row in yolo_rows(path)} for path in Path("out/labels/train").iterdir()]
+    assert {len(each) for each in kinds} == {1}
+    assert any(len(row) == 9 for row in yolo_rows(OUTPUT))
+
+
+@pytest.mark.parametrize("hidden", ["0 0", "-1 -1"])
+def test_with_no_flags_a_hidden_point_is_just_below_zero(hidden):
+    through(f"0 .5 .5 .8 .8 .5 .2 .85 .5 {hidden}", {"shift": {"x": 0.25}}, config="kpt_shape: [3, 2]")
+    seen, left, unseen = np.reshape(yolo_rows(OUTPUT)[0][5:], (3, 2))
+    assert seen.tolist() == [0.75, 0.2]
+    assert all(-0.01 <= value < 0 for value in (*left, *unseen))
+
+
+def test_the_yaml_keeps_its_keys_and_says_that_there_is_no_val():
+    config = "kpt_shape: [3, 3]\nchannels: 1\nkpt_names: {0: [no, left_eye, right_eye]}\nroboflow: {version: 2}"
+    assert "Add split: {val: 0.2}" in through(POSE, "flip", config=config).notes[-1]
+    assert written_config() == {
+        "train": "images/train",
+        "val": None,
+        "nc": 2,
+        "names": ["no", "square"],
+        "kpt_shape": [3, 3],
+        "flip_idx": [0, 2, 1],
+        "kpt_names": {0: ["no", "left_eye", "right_eye"]},
+        "channels": 1,
+        "roboflow": {"version": 2},
+    }
+
+
+@pytest.mark.parametrize("config", ["path: in\ntrain: images/train", "train: in/train.txt", "train: ../in/train.txt"])
+def test_paths_may_start_from_the_working_directory(config):
+    make_yolo({"a": "train"})
+    write("in/train.txt", "in/images/train/a.png\n")
+    assert run(source=write("configs/data.yaml", config + "\nnames: [a, b]"))["written"] == 1
+    assert yolo_rows(OUTPUT)[0][0] == 1
+
+
+@pytest.mark.parametrize("source", ["in", "in/data.yaml"])
+@pytest.mark.parametrize("folder", ["masks", "annotations"])
+def test_masks_dir_is_carried(folder, source):
+    for split in ("train", "val"):
+        save(f"in/images/{split}/a.png", square("a"))
+        save(f"in/{folder}/{split}/a.png", square("a", 1))
+    write("in/data.yaml", f"train: images/train\nval: images/val\nmasks_dir: {folder}\nnames: [ground, square]")
+    run(source=source, transforms=[MIRROR])
+    assert painted_box(f"out/{folder}/train/aug_a_0.png", 0) == painted_box("out/images/train/aug_a_0.png")
+    assert (written_config()["masks_dir"], written_config()["names"]) == (folder, ["ground", "square"])

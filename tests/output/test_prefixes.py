@@ -1,0 +1,114 @@
+"""Runs with different prefixes in one OUT."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import TURN, cli, files, records, rows, save, save_all, save_classes, write
+from labelled import LAYOUTS, make_yolo
+
+import augcli
+
+
+def expand(prefix, out="out", source="in", overwrite=False, **keys):
+    return augcli.run({"prefix": prefix, "transforms": [TURN]} | keys, source, out, workers=0, overwrite=overwrite)
+
+
+def is_fresh(**keys):
+    for prefix in "ab":
+        expand(prefix, "fresh", **keys)
+    cli("verify", "out")
+    ours, fresh = (
+        {path: data for path, data in files(root).items() if "manifest" not in path} for root in ("out", "fresh")
+    )
+    return ours == fresh
+
+
+@pytest.fixture
+def table():
+    save_all(*(f"in/{number}.png" for number in range(4)))
+    write("in/labels.csv", "image,label\n0,cat\n1,cat\n2,cat\n3,dog\n")
+
+
+@pytest.mark.parametrize(
+    ("keys", "count"), [({"transforms": ["mosaic"]}, 4), ({"balance": 1}, 6), ({"exclude": "3.png"}, 7)]
+)
+def test_a_shared_csv_is_the_same_whichever_ran_last(table, keys, count):
+    expand("a")
+    listed = []
+    for prefix in "bab":
+        expand(prefix, **keys if prefix == "b" else {})
+        listed.append(rows("out/labels.csv"))
+    assert listed[0] == listed[1] == listed[2]
+    assert len(listed[0]) == count
+
+
+def test_a_corrected_cell_is_corrected_for_both():
+    save("in/a.png")
+    write("in/labels.csv", "image,tags\na,sea\n")
+    for prefix in "ab":
+        expand(prefix)
+    write("in/labels.csv", "image,tags\na,sun\n")
+    expand("a")
+    assert [row["tags"] for row in rows("out/labels.csv")] == ["sun", "sun"]
+
+
+@pytest.mark.parametrize("names", ["[car, bus]", "[no, square]"])
+def test_two_yolo_sets_do_not_share_folders(names):
+    make_yolo({"a": "train"})
+    shutil.move("in", "first")
+    make_yolo({"b": "train"})
+    Path("in/data.yaml").unlink()
+    write("in/cars.yaml", f"train: images/train\nnames: {names}")
+    expand("a", source="first")
+    before = files()
+    with pytest.raises(augcli.Refusal, match="another OUT"):
+        expand("b", overwrite=True)
+    assert files() == before
+
+
+@pytest.mark.parametrize("keys", [{"to": "csv"}, {"classes": {"order": ["square"]}}])
+def test_a_new_prefix_must_number_its_classes_alike(keys):
+    make_yolo()
+    expand("a", to="yolo")
+    with pytest.raises(augcli.Refusal, match="The prefix 'a'"):
+        expand("b", overwrite=True, **keys)
+
+
+def test_there_is_a_way_through_when_sources_are_added_under_split():
+    save_classes(cat=6)
+    split = {"split": {"val": 0.34}}
+    for prefix in "ab":
+        expand(prefix, **split)
+    save_classes(cat=20)
+    with pytest.raises(augcli.Refusal, match=r"of the prefix 'b'.*Add --overwrite"):
+        expand("a", **split)
+    assert "Run it again" in " ".join(expand("a", **split, overwrite=True).notes)
+    sides = {(each["source"], each["split"]) for prefix in "ab" for each in records(prefix=prefix)}
+    assert len(sides) == 20
+    expand("b", **split, overwrite=True)
+    assert is_fresh(**split)
+
+
+@pytest.mark.parametrize(
+    ("layout", "path", "old", "new"),
+    [
+        ("yolo", "labels/val/c.txt", "1 ", "0 "),
+        ("voc", "Annotations/c.xml", "<ymax>56", "<ymax>50"),
+        ("coco", "annotations/instances_val2017.json", "20, 32]", "20, 30]"),
+        ("csv", "boxes.csv", "c.png,square,val,32", "c.png,square,val,30"),
+    ],
+)
+def test_there_is_a_way_through_when_a_held_out_label_is_corrected(layout, path, old, new):
+    LAYOUTS[layout][0]()
+    for prefix in "ab":
+        expand(prefix)
+    text = Path("in", path).read_text()
+    assert old in text
+    write(f"in/{path}", text.replace(old, new))
+    with pytest.raises(augcli.Refusal, match="Add --overwrite"):
+        expand("a")
+    expand("a", overwrite=True)
+    assert is_fresh()
+    expand("b")
+    assert is_fresh()
