@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Size: TypeAlias = tuple[int, int]
 """Width, then height."""
+Color: TypeAlias = float | tuple[float, ...]
+"""One level, or red, green and blue."""
 
 LUMA = (0.299, 0.587, 0.114)
 

@@ -8,10 +8,12 @@ import click
 
 from augcli.cli.options import PATH, F, input_options, json_option, source_of, workers_option
 from augcli.cli.report import emit_json, say_failures, say_summary
+from augcli.errors import DataError
 
 if TYPE_CHECKING:
     from augcli.spec import Spec
 
+_WITH_A_SPEC = "save that line with copies: 0 and keep_originals: true, and use `augcli run SPEC IN OUT --to`."
 _TO_HELP = "The layout of OUT, such as yolo, coco, voc, masks, csv or folders."
 
 
@@ -88,7 +90,13 @@ def convert(to: str, plugins: tuple[str, ...], **options: Any) -> int:
     start = time.monotonic()
     from augcli.spec import load_spec, with_overrides
 
-    return _write(with_overrides(load_spec({"copies": 0, "keep_originals": True}, plugins), to=to), start, **options)
+    spec = with_overrides(load_spec({"copies": 0, "keep_originals": True}, plugins), to=to)
+    try:
+        return _write(spec, start, **options)
+    except DataError as error:
+        if "in the spec" not in str(error):
+            raise
+        raise DataError(f"{error} convert takes none: {_WITH_A_SPEC}") from None
 
 
 def _write(

@@ -2,6 +2,6 @@
 
 from augcli.data.classes import NO_CLASS, Class, Classes
 from augcli.data.dataset import Dataset, Layer, Legend, Sample
-from augcli.engine.ops import Object
+from augcli.data.objects import Object
 
 __all__ = ["NO_CLASS", "Class", "Classes", "Dataset", "Layer", "Legend", "Object", "Sample"]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from augcli.engine.ops import Object
+from augcli.data.objects import Object
 
 NO_CLASS = -1
 """The class index of an object that has none, such as a part in VOC."""

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from augcli.data.classes import Classes
-from augcli.engine.ops import Color, Object
-from augcli.pixels import Array, Size
+from augcli.data.objects import Object
+from augcli.pixels import Array, Color, Size
 from augcli.store import Store
 
 Shape: TypeAlias = Literal["boxes", "polygons", "oriented", "keypoints"]

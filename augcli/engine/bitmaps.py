@@ -5,10 +5,11 @@ import math
 import cv2
 import numpy as np
 
+from augcli.data.objects import Bitmap, Box
 from augcli.engine import geometry, resample
 from augcli.engine.fields import destinations
-from augcli.engine.geometry import Box, Matrix, Rect, multiply, translation
-from augcli.engine.ops import Bitmap, Warp
+from augcli.engine.geometry import Matrix, Rect, multiply, translation
+from augcli.engine.ops import Warp
 from augcli.pixels import Array, Size, size_of
 
 _EMPTY = Bitmap(np.zeros((0, 0), np.uint8), 0, 0)

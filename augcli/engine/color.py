@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import stringzilla
 
-from augcli.engine.ops import Adaptive, Color, Curve, Gain, Recolor
-from augcli.pixels import LUMA, Array, channels_of, has_alpha, join_alpha, level_of, split_alpha, to_depth
+from augcli.engine.ops import Adaptive, Curve, Gain, Recolor
+from augcli.pixels import LUMA, Array, Color, channels_of, has_alpha, join_alpha, level_of, split_alpha, to_depth
 
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)[None]
 _OFF_DIAGONAL = np.array([[0, 1e-6, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]])

@@ -8,9 +8,10 @@ import numpy as np
 import shapely
 from msgspec.structs import replace
 
+from augcli.data.objects import Object
 from augcli.engine import bitmaps, geometry, keypoints, regions
 from augcli.engine.geometry import Rect
-from augcli.engine.ops import Labels, Object
+from augcli.engine.ops import Labels
 from augcli.pixels import Array, Size
 
 _SLIVER = 0.004  # Pixels. Rounding, in label files and in moves, leaves strips up to this thin along a cut.

@@ -8,10 +8,11 @@ import numpy as np
 import shapely
 from msgspec.structs import replace
 
+from augcli.data.objects import Bitmap, Box
 from augcli.engine import bitmaps, cuts, fields, geometry, keypoints, regions, resample
-from augcli.engine.geometry import IDENTITY, Box, Matrix, Rect
+from augcli.engine.geometry import IDENTITY, Matrix, Rect
 from augcli.engine.holes import Holes
-from augcli.engine.ops import Bitmap, Erase, Fill, Labels, Part, Remap, Style, Warp
+from augcli.engine.ops import Erase, Fill, Labels, Part, Remap, Style, Warp
 from augcli.errors import ImageError
 from augcli.pixels import Array, Size
 

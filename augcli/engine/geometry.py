@@ -6,12 +6,11 @@ Coordinates are continuous: x runs from 0 to the width and y down from 0 to the 
 import math
 from typing import TypeAlias
 
+from augcli.data.objects import Box
 from augcli.pixels import Size
 
 Matrix: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
 Point: TypeAlias = tuple[float, float]
-Box: TypeAlias = tuple[float, float, float, float]
-"""Left, top, right, bottom."""
 Rect: TypeAlias = tuple[int, int, int, int]
 """A box of whole pixels."""
 

@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 from msgspec.structs import replace
 
+from augcli.data.objects import Box, Object
 from augcli.engine import bitmaps, geometry, regions
 from augcli.engine.cuts import clip
-from augcli.engine.geometry import Box
-from augcli.engine.ops import Labels, Object
+from augcli.engine.ops import Labels
 from augcli.engine.rings import bridge
 from augcli.pixels import Array, Size
 

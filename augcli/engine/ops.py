@@ -5,10 +5,10 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from augcli.engine.geometry import Box, Matrix, Rect, is_inside, multiply, source_bounds, translation
-from augcli.pixels import Array, Size, size_of
+from augcli.data.objects import Object
+from augcli.engine.geometry import Matrix, Rect, is_inside, multiply, source_bounds, translation
+from augcli.pixels import Array, Color, Size, size_of
 
-Color: TypeAlias = float | tuple[float, ...]
 Fill: TypeAlias = Literal["reflect", "nearest", "wrap"] | Color
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
 Weights: TypeAlias = dict[Any, float]
@@ -25,47 +25,6 @@ class Style(Struct, frozen=True):
     def fill_of(self, op: "Op") -> Fill:
         """What shows where the op reads outside the picture."""
         return op.fill if isinstance(op, Warp) and op.fill is not None else self.fill
-
-
-class Bitmap(Struct, frozen=True):
-    """The pixels of one object: a patch of 0 and 1, in 8 bits, with its corner's place on the canvas."""
-
-    pixels: Array
-    left: int
-    top: int
-
-
-class Object(Struct):
-    """One labelled thing in a picture."""
-
-    class_index: int
-    box: Box
-    rings: tuple[list[float], ...] = ()
-    """Polygons, each as x, y, x, y..."""
-    corners: list[float] | None = None
-    """An oriented box, as four points."""
-    keypoints: list[float] | None = None
-    """x, y and visibility, which is 0 for absent, 1 for hidden and 2 for seen."""
-    bitmap: Bitmap | None = None
-    packed: Any = None
-    """Its polygons or run lengths as COCO's JSON text, until a worker needs them."""
-    is_crowd: bool = False
-    attributes: dict[str, Any] | None = None
-    """What other layouts can hold too, such as `difficult`."""
-    native: Any = None
-    """Whatever else its own layout stores."""
-    visible: float = 1.0
-    """The share of it that no window has cut off."""
-    holes: Any = None
-    """The `Holes` that hide some of it, if any."""
-    mirrored: bool = False
-    moved: bool = False
-    area_ratio: float = 1.0
-    """Its area after the steps, over its area as it was read. `settle` sets it."""
-    source_area: float = 0.0
-    """Its area as it was read."""
-    source_region: Any = None
-    """Its shape on the source's canvas, before the first step."""
 
 
 class Stage(Struct, frozen=True):

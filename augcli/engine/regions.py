@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import shapely
 
-from augcli.engine.ops import Bitmap
+from augcli.data.objects import Bitmap
 from augcli.pixels import Array
 
 _MANY_POINTS = 10_000  # From here on, rebuilding a polygon can take seconds.

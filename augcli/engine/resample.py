@@ -7,12 +7,13 @@ from functools import partial
 import cv2
 import numpy as np
 
+from augcli.data.objects import Box
 from augcli.engine import geometry
 from augcli.engine.color import paint_for, premultiplied
-from augcli.engine.geometry import Box, Matrix, Rect, multiply, scaling, translation
-from augcli.engine.ops import Color, Fill, Interpolation, Warp
+from augcli.engine.geometry import Matrix, Rect, multiply, scaling, translation
+from augcli.engine.ops import Fill, Interpolation, Warp
 from augcli.limits import MAX_SIDE
-from augcli.pixels import Array, Size, channels_of, size_of
+from augcli.pixels import Array, Color, Size, channels_of, size_of
 
 _BORDERS = {"reflect": cv2.BORDER_REFLECT, "nearest": cv2.BORDER_REPLICATE, "wrap": cv2.BORDER_WRAP}
 _FLAGS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}

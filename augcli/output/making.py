@@ -29,7 +29,8 @@ class Outcome(Struct):
 
 def described(record: Record, job: Job) -> None:
     """Give a record what the index files say of its source. A blend has no one source's label."""
-    record.entry = NULL if job.is_blend and record.copy is not None else job.entry
+    is_listed = job.entry != NULL and not (job.is_blend and record.copy is not None)
+    record.entry = job.entry if is_listed else NULL  # Only that very object is left out of a line.
     record.classes = job.sample.classes if job.is_blend else None
 
 

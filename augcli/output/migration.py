@@ -19,6 +19,7 @@ from augcli.plan.names import Job
 from augcli.plan.outputs import Plan
 from augcli.spec.canonical import as_data
 from augcli.text import NULL, to_json
+from augcli.transforms.function import Function
 
 
 def add_entries(manifest: Manifest, plan: Plan) -> None:
@@ -63,7 +64,10 @@ def renew(manifest: Manifest, plan: Plan, workers: Workers) -> None:
 def _has_same_steps(manifest: Manifest, plan: Plan) -> bool:
     """Under other steps all would differ, which is not worth the time to find out."""
     earlier = manifest.header.spec if manifest.header else {}
-    now = {key: as_data(getattr(plan.spec, key)) for key in ("seed", "preprocess", "transforms")}
+    # Version 1 hashed a function in another way.
+    has_functions = any(isinstance(step, Function) for step in plan.spec.all_steps)
+    keys = ["seed"] if has_functions else ["seed", "preprocess", "transforms"]
+    now = {key: as_data(getattr(plan.spec, key)) for key in keys}
     return not (plan.spec.to or plan.spec.classes) and all(earlier.get(key, now[key]) == now[key] for key in now)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from augcli.codec import Mask
 from augcli.data import Legend, Object
-from augcli.engine.ops import Bitmap
+from augcli.data.objects import Bitmap
 from augcli.errors import ImageError
 from augcli.pixels import Array, Size, to_depth
 

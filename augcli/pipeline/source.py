@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from augcli import codec
 from augcli.data import Dataset, Object, Sample
+from augcli.data.objects import Bitmap
 from augcli.engine.geometry import centered, multiply, scaling
-from augcli.engine.ops import Bitmap, Labels, Picture, Style, Warp
+from augcli.engine.ops import Labels, Picture, Style, Warp
 from augcli.engine.render import labels_after
 from augcli.engine.resample import warp_mask
 from augcli.errors import ImageError

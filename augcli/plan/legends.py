@@ -1,13 +1,13 @@
 """Decides which values the masks of OUT get, from what a survey found in IN's."""
 
-from itertools import count
+from itertools import chain, count
 
 from msgspec.structs import replace
 
 from augcli.data import Class, Classes, Dataset, Legend
-from augcli.engine.ops import Color
 from augcli.errors import DataError, some
 from augcli.pipeline.masks import as_rgb
+from augcli.pixels import Color
 from augcli.plan.classes import Renaming
 from augcli.plan.mask_survey import Survey, paints_masks
 from augcli.spec import Spec
@@ -61,17 +61,18 @@ def with_legends(dataset: Dataset, spec: Spec, surveys: list[Survey], renaming: 
 def _fill(survey: Survey, use: str = "A step shows a fill or a hole, which the masks need a value for") -> int:
     if survey.fill is not None:
         return survey.fill
-    is_colored = survey.reading == "colors"
-    shares = [
-        f"{_name(survey, value)} ({pixels / survey.pixels.total():.0%})"
-        for value, pixels in survey.pixels.most_common()
-    ]
-    example = "[255, 255, 255]" if is_colored else "255" if 255 not in survey.pixels else "254"
+    unused = next(value for value in chain(range(255, 0, -1), count(256)) if value not in survey.pixels)
+    example = [unused] * 3 if survey.reading == "colors" else unused
     raise DataError(
-        f"{use}. They have {some(shares)}, and no value is plainly the background or to be ignored. Say which to use "
-        f"in the spec: labels: {{mask_fill: 0}} if 0 is the background, or one that your loss ignores, as in "
-        f"labels: {{mask_fill: {example}}}."
+        f"{use}. {_unclear(survey)} Say which to use in the spec: labels: {{mask_fill: 0}} if 0 is the background, "
+        f"or one that your loss ignores, as in labels: {{mask_fill: {example}}}."
     )
+
+
+def _unclear(survey: Survey) -> str:
+    total = survey.pixels.total()
+    shares = [f"{_name(survey, value)} ({pixels / total:.0%})" for value, pixels in survey.pixels.most_common()]
+    return f"They have {some(shares)}, and no value is plainly the background or to be ignored."
 
 
 def _written(value: int, survey: Survey, legend: Legend | None) -> Color:
@@ -166,8 +167,13 @@ def _listed_names(survey: Survey, ids: dict[str, int], renaming: Renaming) -> tu
 
 
 def _as_objects(dataset: Dataset, survey: Survey, renaming: Renaming) -> Dataset:
-    if 0 in survey.pixels and _name(survey, 0) in ("0", "#000000"):
-        _fill(survey, "To find objects in the masks, augcli must know which value is no object")
+    if survey.fill is None and 0 in survey.pixels and _name(survey, 0) in ("0", "#000000"):
+        commonest = survey.pixels.most_common(1)[0][0]
+        example = list(as_rgb(commonest)) if survey.reading == "colors" else commonest
+        raise DataError(
+            f"To find objects in the masks, augcli must know which value is no object. {_unclear(survey)} Name it in "
+            f"the spec, as in labels: {{mask_fill: 0}} or labels: {{mask_fill: {example}}}."
+        )
     new, order = _new_names(survey, renaming)
     if not order:
         raise DataError("The masks have no value but the background and the one to ignore. Check labels.mask_fill.")

@@ -11,7 +11,7 @@ import numpy as np
 from augcli import codec
 from augcli.codec.turns import JPEG_START
 from augcli.data import Dataset, Sample
-from augcli.engine.geometry import Box
+from augcli.data.objects import Box
 from augcli.errors import DataError, ImageError
 from augcli.execution.dispatch import Workers
 from augcli.pipeline.augmenter import fill_for

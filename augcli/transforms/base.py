@@ -8,7 +8,8 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 
 from msgspec import Struct
 
-from augcli.engine.geometry import Box, Matrix, centered
+from augcli.data.objects import Box
+from augcli.engine.geometry import Matrix, centered
 from augcli.engine.ops import Fill, Labels, Op, Picture, Style, Warp
 from augcli.engine.render import labels_after
 from augcli.limits import check_size

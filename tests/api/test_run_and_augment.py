@@ -28,7 +28,7 @@ import augcli
 
 def test_run_writes_what_the_command_writes():
     save_classes(cat=2)
-    summary = augcli.run(augcli.load_spec(spec_file(transforms=[TURN])), "in", "out", copies=3)
+    summary = augcli.run(augcli.load_spec(spec_file(transforms=[TURN])), "in", "out", copies=3, workers=0)
     cli("run", "spec.yaml", "in", "command", "-n", 3)
     assert (summary.sources, summary.written, summary.failed) == (2, 6, 0)
     assert tree() == tree("command")

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import augcli
+from augcli.data.objects import Object
 from augcli.engine.objects import settle, shape_objects
-from augcli.engine.ops import Object, Picture, Style
+from augcli.engine.ops import Picture, Style
 from augcli.engine.render import render
 from augcli.transforms import FAMILIES
 from augcli.transforms.base import Scene, play

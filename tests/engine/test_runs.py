@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as coco_mask
 
 from augcli.codec.runs import decode_runs, encode_runs
+from augcli.data.objects import Bitmap
 from augcli.engine import bitmaps, regions
-from augcli.engine.ops import Bitmap
 from augcli.errors import ImageError
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")

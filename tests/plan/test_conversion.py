@@ -192,3 +192,12 @@ def test_masks_whose_classes_are_unclear_give_no_objects(mask, name, cause):
     save(f"in/masks/{name}", mask)
     with pytest.raises(augcli.DataError, match=cause):
         convert("yolo")
+
+
+def test_advice_for_a_spec_tells_convert_s_user_how_to_give_one():
+    save("in/images/a.png", square("a"))
+    save("in/masks/a.png", np.where(square("a", 1), 0, 255).astype(np.uint8))
+    said = cli("convert", "in", "out", "--to", "voc", code=2).stderr
+    assert "labels: {mask_fill: 255}" in said and "copies: 0 and keep_originals: true" in said
+    convert("voc", labels={"mask_fill": 255})
+    assert voc_boxes("out/Annotations/a.xml") == [np.add(box_of("a"), (1, 1, 0, 0)).tolist()]

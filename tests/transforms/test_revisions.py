@@ -13,9 +13,10 @@ import yaml
 from helpers import save
 
 import augcli
+from augcli.data.objects import Object
 from augcli.engine import fields
 from augcli.engine.objects import shape_objects
-from augcli.engine.ops import Curve, Object, Picture
+from augcli.engine.ops import Curve, Picture
 from augcli.transforms import BUILT_IN
 from augcli.transforms.base import Scene, play, revisions_of
 from augcli.transforms.draws import Draws

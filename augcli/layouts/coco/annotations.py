@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from augcli.codec.polygons import read_rings
 from augcli.codec.runs import encode_runs
 from augcli.data import Object
-from augcli.engine.geometry import Box
+from augcli.data.objects import Box
 from augcli.pixels import Size
 
 UNCARRIED = ("segments_info", "dp_masks", "face_kpts", "foot_kpts", "lefthand_kpts")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from augcli.codec import is_image_name
-from augcli.engine.geometry import Box
+from augcli.data.objects import Box
 from augcli.errors import DataError
 from augcli.layouts.base import Request
 from augcli.layouts.numbers import parse_number
