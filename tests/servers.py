@@ -13,6 +13,8 @@ from pathlib import Path
 
 from helpers import wait_until
 
+DASK_LOCAL = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
 
 @contextmanager
 def serving(command, *words, **options):
@@ -35,19 +37,22 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def dask_worker(folder, **options):
+    file = Path(folder, "dask.json").absolute()
+    return serving("dask", "worker", *DASK_LOCAL, "--scheduler-file", file, "--nthreads", 1, "--no-nanny", **options)
+
+
 @contextmanager
 def dask_cluster(folder, workers=2, **options):
     """The scheduler's address, its process, and those of its workers."""
     from distributed import Client
 
-    local, file = (
-        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-        Path(folder, "dask.json"),
-    )
+    file = Path(folder, "dask.json")
     with ExitStack() as stack:
-        scheduler = stack.enter_context(serving("dask", "scheduler", *local, "--port", 0, "--scheduler-file", file))
-        words = "worker", *local, "--scheduler-file", file, "--nthreads", 1, "--no-nanny"
-        started = [stack.enter_context(serving("dask", *words, **options)) for _ in range(workers)]
+        scheduler = stack.enter_context(
+            serving("dask", "scheduler", *DASK_LOCAL, "--port", 0, "--scheduler-file", file)
+        )
+        started = [stack.enter_context(dask_worker(folder, **options)) for _ in range(workers)]
         address = json.loads(wait_until(lambda: file.exists() and file.read_text()))["address"]
         with Client(address, set_as_default=False) as client:
             wait_until(lambda: len(client.nthreads()) == workers)
@@ -73,8 +78,11 @@ def moto():
 
 
 @contextmanager
-def relay(port, refusal=lambda method, path: None, delay=0):
-    """Passes requests on to a port, late if asked, but for those to which `refusal` gives a status and a code."""
+def relay(port, refusal=lambda method, path: None, delay=0, conditions="pass"):
+    """Passes requests on to a port, late if asked, but for those to which `refusal` gives a status and a code.
+
+    It can also "ignore" or "refuse" the conditions of writes, as older stores do.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -83,7 +91,12 @@ def relay(port, refusal=lambda method, path: None, delay=0):
         def pass_on(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             time.sleep(delay)
-            if refused := refusal(self.command, self.path):
+            refused = refusal(self.command, self.path)
+            if conditions == "ignore":
+                del self.headers["If-None-Match"]
+            if conditions == "refuse" and "If-None-Match" in self.headers:
+                refused = 501, "NotImplemented"
+            if refused:
                 status, content = (
                     refused[0],
                     f"<Error><Code>{refused[1]}</Code><Message>made-up-secret</Message></Error>".encode(),
@@ -102,7 +115,7 @@ def relay(port, refusal=lambda method, path: None, delay=0):
                 if name != "Connection":
                     self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(content * (self.command != "HEAD"))
+            self.wfile.write(b"" if self.command == "HEAD" else content)
 
         do_GET = do_PUT = do_POST = do_HEAD = do_DELETE = pass_on
 

@@ -42,7 +42,9 @@ class LocalStore(Store):
             os.close(descriptor)
 
     def expect(self, paths: Iterable[str]) -> None:
-        for path in paths if hasattr(os, "posix_fadvise") else ():
+        if not hasattr(os, "posix_fadvise"):
+            return
+        for path in paths:
             with suppress(OSError):
                 descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
                 try:
@@ -75,8 +77,9 @@ class LocalStore(Store):
 
     def walk(self, root: str, skip: str | None) -> Walk:
         walk = Walk([], {})
-        skipped = skip and self.real(skip) + "/"
-        pending: list[tuple[str, tuple[str, ...]]] = [("", (self.real(root) + "/",))]
+        skipped = self._real_folder(skip) if skip else None
+        # Each folder still to list, with the real paths of the folders on the way to it.
+        pending: list[tuple[str, tuple[str, ...]]] = [("", (self._real_folder(root),))]
         while pending:
             folder, trail = pending.pop()
             try:
@@ -87,20 +90,26 @@ class LocalStore(Store):
                 continue
             for entry in entries:
                 path, is_link = join(folder, entry.name), entry.is_symlink()
+                if not is_link and not entry.is_dir():
+                    walk.files.append(path)
+                    continue
                 if is_link and not os.path.exists(entry):
                     walk.unreadable[path] = "a link to nothing; mend or remove it"
-                elif is_link or entry.is_dir():
-                    real = self.real(entry.path) + "/"
-                    if skipped and real.startswith(skipped) and (real == skipped or is_link):
-                        continue
-                    if not entry.is_dir():
-                        walk.files.append(path)
-                    elif not any(above.startswith(real.replace("//", "/")) for above in trail):  # Else it is a loop.
-                        pending.append((path, (*trail, real)))
-                else:
+                    continue
+                real = self._real_folder(entry.path)
+                if real == skipped or (is_link and skipped and real.startswith(skipped)):
+                    continue
+                is_loop = any(above.startswith(real) for above in trail)
+                if not entry.is_dir():
                     walk.files.append(path)
+                elif not is_loop:
+                    pending.append((path, (*trail, real)))
         walk.files.sort()
         return walk
+
+    def _real_folder(self, path: str) -> str:
+        """The real path with one final slash, so that `startswith` tells what lies inside it."""
+        return self.real(path).rstrip("/") + "/"
 
     def create(self, path: str, data: bytes) -> None:
         try:
@@ -179,7 +188,7 @@ class LocalStore(Store):
                 time.sleep(0.01)
             yield
         finally:
-            # Unlocked by name, since a process forked meanwhile shares the descriptor.
+            # Closing would not unlock it, since a process forked meanwhile shares the descriptor.
             with suppress(OSError):
                 fcntl.flock(descriptor, fcntl.LOCK_UN)
             os.close(descriptor)

@@ -3,28 +3,29 @@
 import errno
 import os
 import random
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
 from augcli.errors import DataError, missing_extra
-from augcli.store.base import Store, Walk, is_hidden, join
+from augcli.store.base import Store, Walk, is_hidden
+from augcli.store.lease import Lease
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _OVERLAP = 16
 _ATTEMPTS = 5
-_LEASE = ".augcli-lease"
-_HEARTBEAT = 1.0
-_LEASE_LAPSES = 5.0
-# Retrying is done here, once for every kind of store.
-_S3_OPTIONS = {"max_pool_connections": 2 * _OVERLAP, "retries": {"total_max_attempts": 1}}
+_S3_PROTOCOLS = ("s3", "s3a")
+_S3_OPTIONS = {
+    "max_concurrency": 1,  # With more streams for an object, s3fs asks for its size before each read.
+    # Retrying is done here, once for every kind of store.
+    "config_kwargs": {"max_pool_connections": 2 * _OVERLAP, "retries": {"total_max_attempts": 1}},
+}
 
 
 def open_url(url: str) -> tuple[Store, str]:
@@ -35,7 +36,7 @@ def open_url(url: str) -> tuple[Store, str]:
     try:
         store.file_system()
     except ImportError as error:
-        needed = missing_extra("Object storage", "s3") if protocol.lower() in ("s3", "s3a") else str(error)
+        needed = missing_extra("Object storage", "s3") if store.protocol in _S3_PROTOCOLS else str(error)
         raise DataError(needed) from None
     except ValueError:
         raise DataError(f"{protocol}:// is not a kind of storage that fsspec knows. Use s3:// or a path.") from None
@@ -47,7 +48,7 @@ def _connect(protocol: str, process: int, environment: tuple[tuple[str, str], ..
     """A connection belongs to one process, and to the credentials that it was made with."""
     import fsspec
 
-    options = {"config_kwargs": _S3_OPTIONS} if protocol in ("s3", "s3a") else {}
+    options = _S3_OPTIONS if protocol in _S3_PROTOCOLS else {}
     file_system = fsspec.filesystem(protocol, skip_instance_cache=True, use_listings_cache=False, **options)
     file_system.retries = 1
     return file_system
@@ -65,21 +66,17 @@ class RemoteStore(Store):
         return _connect(self.protocol, os.getpid(), settings)
 
     def _call(self, method: str, path: str, *arguments: Any, **options: Any) -> Any:
-        """A request, tried again if the failure may pass. The client's own words are dropped: they can hold keys."""
+        """Make a request, with retries. The client's error messages are dropped, since they can hold credentials."""
         attempt = 0
         while True:
             attempt += 1
             try:
                 return getattr(self.file_system(), method)(path, *arguments, **options)
-            except FileNotFoundError:
-                raise FileNotFoundError(errno.ENOENT, "No such object or bucket", self.show(path)) from None
             except Exception as error:
-                kind = type(error).__name__
-                if isinstance(error, PermissionError) or "Credential" in kind:
-                    reason = "The store refused access; check the credentials in the environment and their rights"
-                    raise PermissionError(errno.EACCES, reason, self.show(path)) from None
+                if lasting := _lasting_error(error, self.show(path)):
+                    raise lasting from None
                 if attempt == _ATTEMPTS:
-                    reason = f"The store failed {_ATTEMPTS} times ({kind}); check its address and state"
+                    reason = f"The store failed {_ATTEMPTS} times ({type(error).__name__}); check its address and state"
                     raise OSError(errno.EIO, reason, self.show(path)) from None
             time.sleep(random.uniform(0.05, 0.1) * 2**attempt)
 
@@ -87,9 +84,7 @@ class RemoteStore(Store):
         return f"{self.protocol}://{path}"
 
     def read(self, path: str) -> bytes:
-        # Held to one stream, s3fs does not first ask for the size.
-        options = {"max_concurrency": 1} if self.protocol in ("s3", "s3a") else {}
-        return bytes(self._call("cat_file", path, **options))
+        return bytes(self._call("cat_file", path))
 
     def entries(self, folder: str) -> dict[str, bool]:
         try:
@@ -118,6 +113,10 @@ class RemoteStore(Store):
     def create(self, path: str, data: bytes) -> None:
         self._call("pipe_file", path, data)
 
+    def create_if_absent(self, path: str, data: bytes) -> None:
+        """A conditional write. A store that lacks them raises OSError, or ignores the condition."""
+        self._call("pipe_file", path, data, mode="create")
+
     def replace(self, path: str, chunks: Iterable[bytes]) -> None:
         self.create(path, b"".join(chunks))
 
@@ -144,42 +143,25 @@ class RemoteStore(Store):
         thread.shutdown(wait=False)
         return future.result
 
-    @contextmanager
-    def lock(self, root: str) -> Iterator[None]:
-        """A live run rewrites its lease each second. One that stands still has lapsed, whatever the clocks say."""
-        path = join(root, _LEASE)
-        seen, deadline = self._lease(path), time.monotonic() + _LEASE_LAPSES
-        while seen and time.monotonic() < deadline:
-            time.sleep(_HEARTBEAT / 4)
-            if (now := self._lease(path)) and now != seen:
-                raise self.busy(root)
-            seen = now
-        token, done = os.urandom(16), threading.Event()
-        self.create(path, token)
-        if self._lease(path) != token:
-            raise self.busy(root)
+    def lock(self, root: str) -> AbstractContextManager[None]:
+        return Lease(self, root).held()
 
-        def renew() -> None:
-            while not done.wait(_HEARTBEAT):
-                with suppress(OSError):
-                    self.create(path, os.urandom(16))
 
-        heartbeat = threading.Thread(target=renew, daemon=True)
-        heartbeat.start()
-        try:
-            yield
-        finally:
-            done.set()
-            heartbeat.join()
-            with suppress(OSError):
-                self.delete(path)
-
-    def _lease(self, path: str) -> bytes:
-        try:
-            return self.read(path)
-        except FileNotFoundError:
-            return b""
+def _lasting_error(error: Exception, location: str) -> OSError | None:
+    """The error to raise for a failure that another attempt would not cure."""
+    if isinstance(error, FileNotFoundError):
+        return FileNotFoundError(errno.ENOENT, "No such object or bucket", location)
+    if isinstance(error, FileExistsError):
+        return FileExistsError(errno.EEXIST, "The object exists already", location)
+    if isinstance(error, PermissionError) or "Credential" in type(error).__name__:
+        reason = "The store refused access; check the credentials in the environment and their rights"
+        return PermissionError(errno.EACCES, reason, location)
+    if isinstance(error, OSError) and error.errno == errno.ENOSYS:
+        return OSError(errno.ENOSYS, "The store does not support the request", location)
+    return None
 
 
 def _below(folder: str, path: str) -> str:
-    return path.strip("/")[len(folder.strip("/")) + 1 :] + "/" * path.endswith("/")
+    """A listed path relative to its folder. A folder's marker object keeps its final slash."""
+    relative = path.strip("/")[len(folder.strip("/")) + 1 :]
+    return relative + "/" if path.endswith("/") else relative

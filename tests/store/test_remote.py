@@ -1,4 +1,6 @@
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from labelled import LAYOUTS
 from servers import moto, relay, s3_environment
 
 import augcli
+from augcli.store import lease, locate
 
 pytestmark = pytest.mark.xdist_group("s3")
 
@@ -100,6 +103,66 @@ def test_a_live_run_holds_the_lease_and_a_killed_one_resumes(bucket):
     Path("wait").unlink()
     cli(*words, *bucket.places.values())
     assert bucket.out() == files("out")
+
+
+@pytest.fixture
+def brief_leases(monkeypatch):
+    monkeypatch.setattr(lease, "_RENEWAL_SECONDS", 0.1)
+    monkeypatch.setattr(lease, "_LAPSE_SECONDS", 0.3)
+
+
+@pytest.mark.parametrize("lapsed", [[], [".augcli-lease"], [".augcli-lease", ".augcli-lease-takeover"]])
+def test_of_two_runs_that_both_find_the_lease_free_one_goes_on(bucket, port, monkeypatch, brief_leases, lapsed):
+    about_to_write, other_holds_it = threading.Event(), threading.Event()
+
+    def delay_the_first_write(method, path):
+        if method == "PUT" and not about_to_write.is_set():
+            about_to_write.set()
+            other_holds_it.wait(30)
+
+    def slow_run():
+        with store.lock(root):
+            pass
+
+    for name in lapsed:
+        bucket.files.pipe_file(f"{bucket.name}/out/{name}", b"of a killed run")
+    with relay(port, delay_the_first_write) as relayed, ThreadPoolExecutor() as threads:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relayed}")
+        store, root = locate(bucket.places["out"])
+        slow = threads.submit(slow_run)
+        assert about_to_write.wait(30)
+        with store.lock(root):
+            other_holds_it.set()
+            with pytest.raises(augcli.Refusal, match="Another augcli run"):
+                slow.result()
+    assert bucket.out() == {}
+
+
+@pytest.mark.parametrize("conditions", ["ignore", "refuse"])
+def test_a_store_without_conditional_writes_still_has_a_lease(bucket, port, monkeypatch, conditions):
+    with relay(port, conditions=conditions) as relayed:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relayed}")
+        store, root = locate(bucket.places["out"])
+        with store.lock(root), pytest.raises(augcli.Refusal, match="Another augcli run"), store.lock(root):
+            pass
+    assert bucket.out() == {}
+
+
+def test_a_write_whose_answer_was_lost_still_takes_the_lease(bucket, monkeypatch):
+    store, root = locate(bucket.places["out"])
+    once = store.create_if_absent
+    monkeypatch.setattr(store, "create_if_absent", lambda *arguments: [once(*arguments), once(*arguments)])
+    with store.lock(root):
+        assert list(bucket.out()) == [".augcli-lease"]
+
+
+def test_a_read_is_one_request(bucket, port, monkeypatch):
+    bucket.files.pipe_file(f"{bucket.name}/a", b"content")
+    methods = []
+    with relay(port, lambda method, _: methods.append(method)) as counted:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{counted}")
+        store, path = locate(f"s3://{bucket.name}/a")
+        assert (store.read(path), methods) == (b"content", ["GET"])
 
 
 def test_failed_requests_are_tried_again(bucket, port):
