@@ -47,24 +47,22 @@ class Workers:
         self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
     ) -> Generator[tuple[T, R | Lost], None, None]:
         """Each item with its result, as they finish. `total` may be a guess; it only evens out the last batches."""
-        return (
-            (item, result)
-            for _, item, result in self._numbered(Task(function, shared, self.plugins), items, total, False)
-        )
+        numbered = self._numbered(Task(function, shared, self.plugins), items, total, in_order=False)
+        return ((item, result) for _, item, result in numbered)
 
     def map_in_order(
         self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
     ) -> Generator[tuple[T, R | Lost], None, None]:
         early: dict[int, tuple[T, R | Lost]] = {}
         due = 0
-        for number, item, result in self._numbered(Task(function, shared, self.plugins), items, total, True):
+        for number, item, result in self._numbered(Task(function, shared, self.plugins), items, total, in_order=True):
             early[number] = item, result
             while due in early:
                 yield early.pop(due)
                 due += 1
 
     def results(self, function: Callable[[S, list[T]], list[R]], shared: S, items: list[T]) -> list[R]:
-        """All results, in order, for work in which a death can't be the item's fault."""
+        """All results, in order. Raises RunError if workers keep dying on an item."""
         results = [result for _, result in self.map_in_order(function, shared, items, len(items))]
         if lost := next((result for result in results if isinstance(result, Lost)), None):
             raise RunError(f"Reading files failed: {lost.reason}. Run the command again.")
@@ -75,63 +73,67 @@ class Workers:
     ) -> Generator[tuple[int, Any, Any], None, None]:
         executor = self.executor(task)
         try:
-            flight = _Flight(executor, items, total, self.batch_seconds, in_order)
-            flight.fill()
-            while flight.batches:
-                landed = flight.land()
-                flight.fill()  # Before the caller's turn, so that no worker waits for it.
-                yield from landed
+            dispatcher = _Dispatcher(executor, items, total, self.batch_seconds, in_order)
+            dispatcher.submit_more()
+            while dispatcher.running:
+                done = dispatcher.collect()
+                dispatcher.submit_more()  # Before the caller's turn, so that no worker waits for it.
+                yield from done
         finally:
             executor.close()
 
 
 class _Batch(NamedTuple):
     first: int
+    """The position of its first item among all items."""
     items: list[Any]
-    attempts: int = 0
+    deaths: int = 0
 
 
-class _Flight:
+class _Dispatcher:
+    """Cuts items into batches that take about `seconds` each, and keeps the executor supplied with them."""
+
     def __init__(self, executor: Executor, items: Iterable[Any], total: int, seconds: float, in_order: bool) -> None:
         self.executor, self.items, self.total = executor, iter(items), total
         self.seconds, self.in_order = seconds, in_order
-        self.batches: dict[int, _Batch] = {}
+        self.running: dict[int, _Batch] = {}
         self.retries: deque[_Batch] = deque()
         self.tickets = count()
         self.taken = 0
-        self.size = 1
+        self.batch_size = 1
 
-    def fill(self) -> None:
-        capacity = self.executor.capacity
-        while len(self.batches) < capacity:
-            if self.retries:
-                batch = self.retries.popleft()
-            else:
-                oldest = min((batch.first for batch in self.batches.values()), default=self.taken)
-                if self.in_order and self.taken - oldest > 4 * capacity * self.size:
-                    return  # Results would pile up behind a slow one.
-                size = max(min(self.size, (self.total - self.taken) // (2 * capacity)), 1)
-                batch = _Batch(self.taken, list(islice(self.items, size)))
-                self.taken += len(batch.items)
-                if not batch.items:
-                    return
+    def submit_more(self) -> None:
+        while len(self.running) < self.executor.capacity and (batch := self._next_batch()):
             ticket = next(self.tickets)
-            self.batches[ticket] = batch
+            self.running[ticket] = batch
             self.executor.submit(ticket, batch.items)
 
-    def land(self) -> list[tuple[int, Any, Any]]:
-        landed: list[tuple[int, Any, Any]] = []
+    def _next_batch(self) -> _Batch | None:
+        if self.retries:
+            return self.retries.popleft()
+        capacity = self.executor.capacity
+        oldest = min((batch.first for batch in self.running.values()), default=self.taken)
+        if self.in_order and self.taken - oldest > 4 * capacity * self.batch_size:
+            return None  # Results would pile up behind a slow one.
+        size = max(min(self.batch_size, (self.total - self.taken) // (2 * capacity)), 1)
+        batch = _Batch(self.taken, list(islice(self.items, size)))
+        self.taken += len(batch.items)
+        return batch if batch.items else None
+
+    def collect(self) -> list[tuple[int, Any, Any]]:
+        """Wait for a batch or more, and return the position, item and result of each item that is done."""
+        done: list[tuple[int, Any, Any]] = []
         for ticket, result in self.executor.finished():
-            first, items, attempts = self.batches.pop(ticket)
+            first, items, deaths = self.running.pop(ticket)
             if isinstance(result, Exception):
                 raise result
             if not isinstance(result, Lost):
-                landed += zip(count(first), items, result.results)
+                done += zip(count(first), items, result.results)
                 fitting = int(len(items) * self.seconds / max(result.seconds, 1e-6))
-                self.size = max(min(fitting, 8 * len(items), _LARGEST_BATCH), 1)
-            elif attempts < _ATTEMPTS_ALONE:
+                self.batch_size = max(min(fitting, 8 * len(items), _LARGEST_BATCH), 1)
+            elif deaths < _ATTEMPTS_ALONE:
                 # One at a time, a second death shows which item is to blame.
-                self.retries += (_Batch(first + at, [item], attempts + 1) for at, item in enumerate(items))
+                self.retries += (_Batch(first + at, [item], deaths + 1) for at, item in enumerate(items))
             else:
-                landed.append((first, items[0], result))
-        return landed
+                done.append((first, items[0], result))
+        return done

@@ -63,7 +63,7 @@ class Executor(Protocol):
 
 
 class InProcess:
-    """For callers that are workers themselves, and so may not start processes."""
+    """Runs batches in the calling process, for callers that may not start others."""
 
     capacity = 1
 

@@ -1,4 +1,4 @@
-"""What this process may use of the machine, and how workers take turns with images too large to overlap."""
+"""What this process may use of the machine, and how workers take turns with jobs too large to overlap."""
 
 import fcntl
 import math
@@ -19,9 +19,9 @@ def _control_group(name: str) -> list[int]:
 
 def usable_cpus() -> int:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota = _control_group("cpu.max") or _control_group("cpu/cpu.cfs_quota_us") + _control_group(
-        "cpu/cpu.cfs_period_us"
-    )
+    quota = _control_group("cpu.max")
+    if not quota:
+        quota = _control_group("cpu/cpu.cfs_quota_us") + _control_group("cpu/cpu.cfs_period_us")
     return min(cpus, math.ceil(quota[0] / quota[1])) if len(quota) == 2 and quota[0] > 0 else cpus
 
 
@@ -30,41 +30,48 @@ def usable_memory() -> int:
     return min([physical, *_control_group("memory.max"), *_control_group("memory/memory.limit_in_bytes")])
 
 
-class Seat(NamedTuple):
-    """Each worker has one byte of a shared file, for its share of half the memory.
+class Allowance(NamedTuple):
+    """One worker's part of the memory. Each worker has a byte of a lock file, which stands for its part.
 
-    For a larger image it locks its neighbours' bytes too. The system frees a dead worker's locks.
+    For a larger job it locks its neighbours' bytes too. The system frees a dead worker's locks.
     """
 
-    descriptor: int
-    number: int
-    seats: int
-    share: int
+    lock_file: int
+    worker: int
+    workers: int
+    size: int
 
 
-_seat: Seat | None = None
+_allowance: Allowance | None = None
 _is_holding = False
 
 
-def take_seat(seat: Seat) -> None:
-    global _seat
-    _seat = seat
+def set_allowance(allowance: Allowance) -> None:
+    global _allowance
+    _allowance = allowance
 
 
 def reserve(pixels: int) -> None:
-    """Wait until an image of this size fits beside the other workers'."""
+    """Wait until an image of this size fits beside the other workers' jobs."""
+    reserve_bytes(pixels * _BYTES_PER_PIXEL)
+
+
+def reserve_bytes(size: int) -> None:
+    """Wait until a job of this size fits beside the other workers' jobs."""
     global _is_holding
-    if _seat and pixels * _BYTES_PER_PIXEL > _seat.share:
-        release()
-        needed = min(math.ceil(pixels * _BYTES_PER_PIXEL / _seat.share), _seat.seats)
-        fcntl.lockf(_seat.descriptor, fcntl.LOCK_EX, needed, min(_seat.number // needed * needed, _seat.seats - needed))
-        _is_holding = True
+    if not _allowance or size <= _allowance.size:
+        return
+    release()
+    parts = min(math.ceil(size / _allowance.size), _allowance.workers)
+    first_part = min(_allowance.worker // parts * parts, _allowance.workers - parts)
+    fcntl.lockf(_allowance.lock_file, fcntl.LOCK_EX, parts, first_part)
+    _is_holding = True
 
 
 def release() -> None:
     global _is_holding
-    if _seat and _is_holding:
-        fcntl.lockf(_seat.descriptor, fcntl.LOCK_UN)
+    if _allowance and _is_holding:
+        fcntl.lockf(_allowance.lock_file, fcntl.LOCK_UN)
         _is_holding = False
 
 

@@ -17,10 +17,8 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
-import cv2
-
 from augcli.errors import RunError
-from augcli.execution import memory
+from augcli.execution import libraries, memory
 from augcli.execution.executor import Done, Lost, Task
 
 # Forking needs no __main__ guard and carries functions from a notebook. macOS does not allow it safely.
@@ -39,11 +37,11 @@ class _Worker(NamedTuple):
 
 
 def use_one_thread() -> None:
-    cv2.setNumThreads(1)
+    libraries.set_threads(1)
     memory.keep_freed_memory()
 
 
-def _serve(task: Task, pipe: Connection, seats: Connection, seat: memory.Seat) -> None:
+def _serve(task: Task, pipe: Connection, lock_file: Connection, allowance: memory.Allowance) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
@@ -51,7 +49,7 @@ def _serve(task: Task, pipe: Connection, seats: Connection, seat: memory.Seat) -
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.freeze()
     use_one_thread()
-    memory.take_seat(seat._replace(descriptor=seats.fileno()))
+    memory.set_allowance(allowance._replace(lock_file=lock_file.fileno()))
     try:
         while True:
             result = task.run(pipe.recv())
@@ -75,18 +73,18 @@ class LocalPool:
         self._busy: dict[Connection, tuple[_Worker, int]] = {}
         self._workers: dict[int, _Worker] = {}
         with tempfile.TemporaryFile() as file:
-            self._seats = Connection(os.dup(file.fileno()))  # As a Connection, it reaches spawned workers too.
+            self._lock_file = Connection(os.dup(file.fileno()))  # As a Connection, it reaches spawned workers too.
 
     def _start(self) -> _Worker:
         context: Any = multiprocessing.get_context(START_METHOD)
         number = min(set(range(self.capacity)) - self._workers.keys())
-        seat = memory.Seat(-1, number, self.capacity, memory.usable_memory() // (2 * self.capacity))
+        size = memory.usable_memory() // (2 * self.capacity)  # The workers share half of it.
+        allowance = memory.Allowance(self._lock_file.fileno(), number, self.capacity, size)
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self._task, theirs, self._seats, seat), daemon=True)
-        # OpenCV's threads would not survive a fork, and a signal must find the worker's own handlers.
-        threads, mask = cv2.getNumThreads(), signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        process = context.Process(target=_serve, args=(self._task, theirs, self._lock_file, allowance), daemon=True)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)  # Until the worker has its own handlers.
+        threads = libraries.set_threads(1)  # Their threads would not survive a fork.
         try:
-            cv2.setNumThreads(1)
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 process.start()
             self._workers[number] = _Worker(process, ours, number)
@@ -94,7 +92,7 @@ class LocalPool:
             raise RunError(_UNSTARTABLE) from None
         finally:
             theirs.close()
-            cv2.setNumThreads(threads)
+            libraries.set_threads(threads)
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return self._workers[number]
 
@@ -135,4 +133,4 @@ class LocalPool:
             worker.process.kill()
         for worker in list(self._workers.values()):
             self._stop(worker)
-        self._seats.close()
+        self._lock_file.close()

@@ -1,10 +1,12 @@
+import json
 import os
 from pathlib import Path
 
+import cv2
 import pytest
-from helpers import TURN, cli, run, save_classes, spec_file, start, tree, wait_until, write
+from helpers import TURN, cli, names, run, save_classes, spec_file, start, tree, wait_until, write
 from labelled import make_coco
-from servers import dask_cluster, free_port
+from servers import dask_cluster, dask_worker, free_port
 
 import augcli
 
@@ -65,6 +67,58 @@ def test_a_killed_worker_costs_nothing():
         said = process.communicate(timeout=60)[1]
     assert process.returncode == 0, said
     assert tree() == tree("local")
+
+
+HOLD = """
+import os, time
+from augcli.plugin import Transform
+class Hold(Transform):
+    def draw(self, rng, scene):
+        open("began", "w").close()
+        while "HOLD" in os.environ:
+            time.sleep(0.05)
+        return []
+"""
+
+
+def finished_by_a_late_worker(source="in", out="out", **options):
+    """The exit code and messages of a run whose only worker is replaced before it has written anything."""
+    save_classes(cat=3)
+    with dask_cluster(".", 1, env=os.environ | {"HOLD": "1"}) as (address, _, (first,)):
+        plugin = write("hold.py", HOLD)
+        process = start("run", spec_file(transforms=["hold"]), source, out, "--plugin", plugin, "--cluster", address)
+        wait_until(Path("began").exists)
+        with dask_worker(".", **options):
+            first.kill()
+            said = process.communicate(timeout=60)[1]
+    return process.returncode, said
+
+
+def test_a_late_worker_that_is_fit_finishes_the_run():
+    code, said = finished_by_a_late_worker()
+    assert code == 0, said
+    assert names() == [f"cat/aug_{number}_0.png" for number in range(3)]
+
+
+def test_a_late_worker_with_another_opencv_gets_no_job():
+    preload = write("other_opencv.py", "import cv2; cv2.__version__ = '3.0'")
+    code, said = finished_by_a_late_worker(env=os.environ | {"DASK_DISTRIBUTED__WORKER__PRELOAD": f"['{preload}']"})
+    assert (code, "has cv2 3.0" in said, names()) == (1, True, []), said
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a path that differs between processes")
+def test_a_late_worker_with_a_folder_of_its_own_for_out_gets_no_job():
+    Path("elsewhere/out").mkdir(parents=True)
+    code, said = finished_by_a_late_worker(out="/proc/self/cwd/out", cwd="elsewhere")
+    assert (code, "OUT is not visible" in said, names("elsewhere/out")) == (1, True, []), said
+
+
+def test_the_manifest_records_the_cv2_that_ran(monkeypatch):
+    monkeypatch.setattr(cv2, "__version__", "4.12.0")
+    save_classes(cat=1)
+    augcli.run({}, "in", "out", workers=0)
+    libraries = json.loads(Path("out/aug.manifest.jsonl").read_text().splitlines()[0])["libraries"]
+    assert {name: version for name, version in libraries.items() if "cv" in name} == {"cv2": "4.12.0"}
 
 
 def test_after_a_killed_scheduler_the_same_command_resumes(address):
