@@ -163,13 +163,20 @@ def _unnamed_value(name: str, cls: type[Transform], body: Node) -> str:
     exact = f"'{name}: {{{first}: {body.show()}}}'"
     if type(body.value) not in (int, float):
         return f"'{name}: {body.show()}' needs its parameter's name, as in {exact}."
-    size = abs(body.value)
-    takes_negatives = _try(Node(-size, ""), _field_types(cls)[first]) is not _REFUSED
-    low, high = (-size, size) if takes_negatives else sorted((size, 1 if first == "factor" or size > 1 else 0))
+    low, high = _likely_range(cls, first, abs(body.value))
     return (
         f"'{name}: {body.show()}' is ambiguous. Write {exact} for exactly that, "
         f"or '{name}: {{{first}: [{low:g}, {high:g}]}}' for a random value in a range."
     )
+
+
+def _likely_range(cls: type[Transform], field: str, size: float) -> tuple[float, float]:
+    """The range that a bare number most likely stands for."""
+    takes_negatives = _try(Node(-size, ""), _field_types(cls)[field]) is not _REFUSED
+    if takes_negatives:
+        return -size, size
+    neutral = 1 if field == "factor" or size > 1 else 0
+    return min(size, neutral), max(size, neutral)
 
 
 _REFUSED = object()
@@ -184,6 +191,7 @@ def _plain(node: Node, reading: Callable[[Node], Any]) -> Any:
 
 
 def _try(node: Node, annotation: Any) -> Any:
+    """The node as a value of this type, by the first reading that fits, or _REFUSED."""
     for reading in _READINGS:
         try:
             return msgspec.convert(_plain(node, reading), annotation)
@@ -200,7 +208,8 @@ def _convert(node: Node, annotation: Any, info: inspect.Type, name: str) -> Any:
     if value is _REFUSED:
         words = [word for kind in kinds if isinstance(kind, inspect.LiteralType) for word in kind.values]
         advice = nearest_name(node.value, map(str, words)) if words and isinstance(node.value, str) else ""
-        node.fail(f"{name} is {node.show()}, but takes {accepts(info)}. {advice * advice.startswith('Did')}".strip())
+        complaint = f"{name} is {node.show()}, but takes {accepts(info)}."
+        node.fail(f"{complaint} {advice}" if advice.startswith("Did") else complaint)
     is_range = isinstance(value, tuple) and any(getattr(kind, "max_length", 0) == 2 for kind in kinds)
     if is_range and value[0] > value[1]:
         node.fail(f"{name} is {node.show()}, a reversed range. Write [{value[1]:g}, {value[0]:g}].")

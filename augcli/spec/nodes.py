@@ -38,7 +38,9 @@ class Node(Struct):
         elif isinstance(self.value, dict):
             shown = "{" + ", ".join(f"{key}: {item.show()}" for key, item in self.value.items()) + "}"
         else:
-            shown = (repr(self.value) if self.text is None else self.text) or "empty"
+            shown = repr(self.value) if self.text is None else self.text
+        if not shown:
+            return "empty"
         return shown if len(shown) <= 80 else shown[:77] + "..."
 
 
@@ -49,7 +51,9 @@ def _scalar(text: str) -> Any:
     if top.lstrip("+-").isdigit() and bottom == "1":
         return int(top)
     value = float(top) / float(bottom) if float(bottom) else math.inf
-    return text if not math.isfinite(value) else int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if not math.isfinite(value):
+        return text
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 class _Reader:
