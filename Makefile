@@ -3,7 +3,7 @@ PYTHON ?= python3
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench clean
+.PHONY: demo test test-lowest lint docs bench clean
 
 demo: .venv/.runtime
 	$(BIN)/python scripts/draw_demo.py build/demo/in
@@ -12,6 +12,10 @@ demo: .venv/.runtime
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv-lowest/.ready
+	.venv-lowest/bin/pytest -q -n auto --dist loadgroup
 
 # Runs the oracle on new cases until it finds a fault, or for this many minutes.
 MINUTES ?= 20
@@ -32,7 +36,7 @@ bench: .venv/.runtime .venv-peer/.ready
 	$(BIN)/python benchmarks/workloads.py $(DATA) $(WORKLOADS)
 
 clean:
-	rm -rf .venv .venv-peer build dist
+	rm -rf .venv .venv-lowest .venv-peer build dist
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -41,6 +45,13 @@ clean:
 
 .venv/.dev: .venv/.runtime
 	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+.venv-lowest/.ready: .venv/.dev
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile -q pyproject.toml --extra heic --extra cluster --extra s3 --python .venv-lowest \
+		--resolution lowest-direct --no-deps -o .venv-lowest/pins.txt
+	$(BIN)/uv pip install -q --python .venv-lowest -c .venv-lowest/pins.txt -e '.[dev]'
 	touch $@
 
 # Without PyTorch, which Albumentations would import at a cost that flatters augcli.
