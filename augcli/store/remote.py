@@ -46,8 +46,10 @@ def open_url(url: str) -> tuple[Store, str]:
 @cache
 def _connect(protocol: str, process: int, environment: tuple[tuple[str, str], ...]) -> Any:
     """A connection belongs to one process, and to the credentials that it was made with."""
-    import fsspec
+    import fsspec.asyn
 
+    # Older versions of fsspec leave a forked worker waiting on its parent's event loop for ever.
+    os.register_at_fork(after_in_child=fsspec.asyn.reset_lock)
     options = _S3_OPTIONS if protocol in _S3_PROTOCOLS else {}
     file_system = fsspec.filesystem(protocol, skip_instance_cache=True, use_listings_cache=False, **options)
     file_system.retries = 1
@@ -151,7 +153,8 @@ def _lasting_error(error: Exception, location: str) -> OSError | None:
     """The error to raise for a failure that another attempt would not cure."""
     if isinstance(error, FileNotFoundError):
         return FileNotFoundError(errno.ENOENT, "No such object or bucket", location)
-    if isinstance(error, FileExistsError):
+    # s3fs knows a failed condition only in Amazon's own words.
+    if isinstance(error, FileExistsError) or "(PreconditionFailed)" in str(error.__cause__):
         return FileExistsError(errno.EEXIST, "The object exists already", location)
     if isinstance(error, PermissionError) or "Credential" in type(error).__name__:
         reason = "The store refused access; check the credentials in the environment and their rights"

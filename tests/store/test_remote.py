@@ -148,6 +148,14 @@ def test_a_store_without_conditional_writes_still_has_a_lease(bucket, port, monk
     assert bucket.out() == {}
 
 
+def test_a_failed_condition_in_another_store_s_words_is_final(bucket, port, monkeypatch):
+    with relay(port, lambda method, _: method == "PUT" and (412, "PreconditionFailed")) as relayed:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relayed}")
+        store, root = locate(bucket.places["out"])
+        with pytest.raises(augcli.Refusal, match="Another augcli run"), store.lock(root):
+            pass
+
+
 def test_a_write_whose_answer_was_lost_still_takes_the_lease(bucket, monkeypatch):
     store, root = locate(bucket.places["out"])
     once = store.create_if_absent

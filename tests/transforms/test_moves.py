@@ -1,5 +1,6 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from helpers import MIRROR, apply, gap, photo
@@ -49,7 +50,9 @@ def turn(degrees):
     ],
 )
 def test_moves_agree_with_scipy(steps, linear, shift, fill):
-    assert gap(apply(IMAGE, *steps, fill=fill), by_scipy(IMAGE, np.array(linear), np.array(shift), fill)) <= 1
+    # OpenCV 4 rounds positions to 1/32 of a pixel, which shows where the picture meets the fill.
+    levels = 1 if cv2.getVersionMajor() >= 5 else 4
+    assert gap(apply(IMAGE, *steps, fill=fill), by_scipy(IMAGE, np.array(linear), np.array(shift), fill)) <= levels
 
 
 def test_rotation_is_counter_clockwise_as_in_pillow():
