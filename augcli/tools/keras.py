@@ -4,7 +4,7 @@ import ast
 import json
 import operator
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from augcli.errors import SpecError, nearest_name
@@ -28,6 +28,14 @@ _NORMALIZE = {
     "zca_whitening": "zca",
 }
 _LISTED_PIXELS = 16
+_ZCA_IMAGES = 10_000  # Keras's formula holds the number of training images, which the call does not give.
+_LEAST_ZCA_EPSILON = 1e-10  # A smaller one would amplify the rounding errors of 32-bit floats.
+_ZCA_COMMENT = f"""\
+# ZCA differs from Keras 3's. For n training images, Keras divides a direction of variance v by
+# sqrt(v) + epsilon / sqrt(n), and augcli by sqrt(v + zca_epsilon). zca_epsilon is set to epsilon^2 / n,
+# for n = {_ZCA_IMAGES:,}, and at least {_LEAST_ZCA_EPSILON:g}. With Keras's default epsilon the results are then close.
+# That needs more training images than an image has values (3,072 at 32x32 in colour). With fewer, Keras
+# drops the directions that they lack and augcli amplifies them: raise zca_epsilon, to 0.01 for levels of 0 to 1."""
 
 
 def _constant(node: ast.expr) -> Any:
@@ -37,9 +45,8 @@ def _constant(node: ast.expr) -> Any:
     if isinstance(node, ast.List | ast.Tuple):
         return [_constant(item) for item in node.elts]
     if isinstance(node, ast.BinOp | ast.UnaryOp) and type(node.op) in _OPERATORS:
-        values = [
-            _constant(side) for side in ([node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand])
-        ]
+        operands = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand]
+        values = [_constant(operand) for operand in operands]
         if all(isinstance(value, int | float) for value in values):
             return _OPERATORS[type(node.op)](*values)
     raise ValueError
@@ -102,47 +109,41 @@ def _shift(axis: str, amount: Any) -> dict[str, Any]:
     if isinstance(amount, int) and amount > _LISTED_PIXELS:
         return {axis: [0.501 - amount, amount - 0.501], "unit": "pixels", "whole_pixels": True}
     sizes = list(range(amount)) if isinstance(amount, int) else amount
-    choices = sorted(sign * size + 0 for size in sizes for sign in (-1, 1))
+    choices = sorted(sign * size + 0 for size in sizes for sign in (-1, 1))  # Adding 0 turns -0.0 into 0.0.
     return {axis: {"choice": choices}} | ({"unit": "pixels"} if max(choices) >= 1 else {})
 
 
-def _steps(given: dict[str, Any]) -> list[str]:
-    steps: list[str] = []
+def _step(name: str, parameters: dict[str, Any], comment: str = "") -> str:
+    line = f"  - {name}: {_text(parameters)}"
+    return f"{line}  # {comment}" if comment else line
 
-    def add(name: str, parameters: dict[str, Any], comment: str = "") -> None:
-        steps.append(f"  - {name}: {_text(parameters)}" + f"  # {comment}" * bool(comment))
 
-    def either_way(name: str) -> list[Any]:
-        return [-abs(given[name]), abs(given[name])]
+def _either_way(amount: float) -> list[float]:
+    return [-abs(amount), abs(amount)]
 
-    if given.get("rotation_range"):
-        add("rotate", {"degrees": either_way("rotation_range")})
+
+def _steps(given: dict[str, Any]) -> Iterator[str]:
+    if degrees := given.get("rotation_range"):
+        yield _step("rotate", {"degrees": _either_way(degrees)})
     for axis, name in (("x", "width_shift_range"), ("y", "height_shift_range")):
         if given.get(name):
-            add("shift", _shift(axis, given[name]))
+            yield _step("shift", _shift(axis, given[name]))
     if shear := given.get("shear_range"):
-        add(
-            "shear",
-            {"x": either_way("shear_range")},
-            f"degrees, so {shear} does next to nothing; try 10" * (abs(shear) < 1),
-        )
+        comment = f"degrees, so {shear} does next to nothing; try 10" if abs(shear) < 1 else ""
+        yield _step("shear", {"x": _either_way(shear)}, comment)
     if zoom := given.get("zoom_range"):
-        span = [max(end, 0.01) for end in (sorted(zoom) if isinstance(zoom, list) else (1 - zoom, 1 + zoom))]
-        add(
-            "stretch", {"x": span, "y": span, "inverse": True}, "Keras zooms each axis on its own, and under 1 enlarges"
-        )
-    if given.get("channel_shift_range"):
-        add(
-            "channel_shift",
-            {"levels": either_way("channel_shift_range"), "per_channel": False},
-            "true draws for each channel",
-        )
+        ends = sorted(zoom) if isinstance(zoom, list) else [1 - zoom, 1 + zoom]
+        span = [max(end, 0.01) for end in ends]
+        comment = "Keras zooms each axis on its own, and under 1 enlarges"
+        yield _step("stretch", {"x": span, "y": span, "inverse": True}, comment)
+    if levels := given.get("channel_shift_range"):
+        comment = "true draws for each channel"
+        yield _step("channel_shift", {"levels": _either_way(levels), "per_channel": False}, comment)
     for direction in ("horizontal", "vertical"):
         if given.get(f"{direction}_flip"):
-            add("flip", {"direction": direction, "p": 0.5})
-    if given.get("brightness_range"):
-        add("brightness", {"factor": sorted(given["brightness_range"])})
-    return steps
+            yield _step("flip", {"direction": direction, "p": 0.5})
+    if factors := given.get("brightness_range"):
+        yield _step("brightness", {"factor": sorted(factors)})
 
 
 def _normalize(given: dict[str, Any]) -> dict[str, Any]:
@@ -150,7 +151,7 @@ def _normalize(given: dict[str, Any]) -> dict[str, Any]:
     options |= {ours: True for theirs, ours in _NORMALIZE.items() if given.get(theirs)}
     if options.get("zca"):
         options.pop("featurewise_std", None)  # Keras turns it off under ZCA.
-        options["zca_epsilon"] = given.get("zca_epsilon", 1e-6)
+        options["zca_epsilon"] = max(given.get("zca_epsilon", 1e-6) ** 2 / _ZCA_IMAGES, _LEAST_ZCA_EPSILON)
     if given.get("data_format") == "channels_first":
         options["channels"] = "first"
     if given.get("dtype") in ("float16", "float64"):
@@ -158,21 +159,38 @@ def _normalize(given: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def _normalize_lines(options: dict[str, Any]) -> list[str]:
+    lines = [_ZCA_COMMENT] if options.get("zca") else []
+    is_fitted = options.keys() & {"zca", "featurewise_center", "featurewise_std"}
+    if is_fitted and options.keys() & {"samplewise_center", "samplewise_std"}:
+        lines.append("# Unlike in Keras, the statistics are fitted after the samplewise options, not before them.")
+    return [*lines, f"normalize: {_text(options)}", "format: npy  # floats; for image files, remove this and normalize"]
+
+
+def _interpolation_line(order: int) -> str:
+    if order == 0:
+        return "interpolation: nearest"
+    if order == 3:
+        return "interpolation: cubic"
+    return f"interpolation: cubic  # the nearest to interpolation_order={order}"
+
+
 def _lines(given: dict[str, Any]) -> list[str]:
     mode = given.get("fill_mode", "nearest")
     lines = ["copies: 5  # Keras drew anew each epoch, as augcli.flow does; on disk, choose how many"]
-    lines += [f"seed: {_text(given['seed'])}"] if given.get("seed") else []
+    if seed := given.get("seed"):
+        lines.append(f"seed: {_text(seed)}")
     lines.append(f"fill: {_text(given.get('cval', 0) if mode == 'constant' else mode)}")
     if (order := given.get("interpolation_order", 1)) != 1:
-        note = f"  # the nearest to interpolation_order={order}" * (order not in (0, 3))
-        lines.append(f"interpolation: {'cubic' if order else 'nearest'}{note}")
+        lines.append(_interpolation_line(order))
     if share := given.get("validation_split"):
         lines.append(f"split: {{val: {_text(share)}}}  # shuffled and not augmented, unlike in Keras")
     if size := given.get("target_size"):
         lines += ["preprocess:", f"  - resize: {_text({'width': size[1], 'height': size[0]})}"]
-    lines += ["transforms:", *steps] if (steps := _steps(given)) else []
+    if steps := list(_steps(given)):
+        lines += ["transforms:", *steps]
     if options := _normalize(given):
-        lines += [f"normalize: {_text(options)}", "format: npy  # floats; for image files, remove this and normalize"]
+        lines += _normalize_lines(options)
     if given.get("dtype") not in (None, "float16", "float32", "float64"):
         lines.append(f"# Not carried over: dtype={given['dtype']!r}. Without normalize, images stay uint8.")
     return lines
@@ -182,7 +200,7 @@ def translate(call: str) -> str:
     given, comments = _read_call(call)
     try:
         lines = _lines(given)
-    except (TypeError, ValueError, IndexError):
+    except (TypeError, ValueError, IndexError, OverflowError):
         raise SpecError("An argument of the call has a value that ImageDataGenerator does not take.") from None
     text = "\n".join(
         ["# Translated from ImageDataGenerator.", *(f"# {' '.join(each.split())}" for each in comments), *lines]

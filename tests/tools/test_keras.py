@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli, gap
+from helpers import cli, gap, photo
 from scipy import stats
 
 import augcli
@@ -109,12 +109,22 @@ def test_fill_modes(arguments, mode):
         ("True, True", {"featurewise_center": True, "samplewise_center": True}),
         ("samplewise_std_normalization=True", {"samplewise_std": True}),
         ("featurewise_std_normalization=True", {"featurewise_std": True}),
-        ("zca_whitening=True, zca_epsilon=0.1", {"zca": True, "zca_epsilon": 0.1}),
+        ("zca_whitening=True, zca_epsilon=1", {"zca": True, "zca_epsilon": 1e-4}),
         ("data_format='channels_first', dtype='float16'", {"channels": "first", "dtype": "float16"}),
     ],
 )
 def test_normalising_arguments(arguments, expected):
     assert as_data(spec_for(arguments).normalize, defaults=False) == expected
+
+
+def test_zca_gives_what_keras_3_gives_and_names_the_difference():
+    images = np.stack([photo(4, 4, seed) // 4 for seed in range(2000)])
+    text = translate("ImageDataGenerator(zca_whitening=True, rescale=1/255)")
+    ours = next(iter(augcli.flow(parse_spec(text), images, batch_size=2000, shuffle=False, workers=0)))
+    centred = (images / 255 - (images / 255).mean(axis=(0, 1, 2))).reshape(2000, -1)
+    u, s, _ = np.linalg.svd(centred.T, full_matrices=False)
+    assert gap(ours.reshape(2000, -1), centred @ (u * np.sqrt(2000) / (s + 1e-6)) @ u.T) < 0.001
+    assert "# ZCA differs from Keras 3's" in text
 
 
 def test_the_call_is_never_run_and_what_is_left_is_commented():
