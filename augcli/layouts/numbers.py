@@ -2,10 +2,12 @@
 
 import math
 import re
+from functools import lru_cache
 
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
+@lru_cache(8192)  # Coordinates are mostly the same few thousand whole numbers.
 def parse_number(text: str) -> float:
     """A comma is a decimal mark. Raises ValueError with what is wrong."""
     text = text.strip()

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from msgspec import Struct
+
 from augcli.data import NO_CLASS, Classes, Object
 from augcli.data.paths import name_of
 from augcli.layouts.base import Finished
@@ -21,7 +23,7 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 
 
-class VocObject(NamedTuple):
+class VocObject(Struct, frozen=True, gc=False):
     """An object's native part."""
 
     name: str
@@ -58,33 +60,34 @@ def _file(root: Element) -> VocFile:
         raise ValueError(f"it holds <{root.tag}>, not a VOC <annotation>")
     objects = []
     for number, element in enumerate(root.findall("object"), 1):
-        if uncarried := _UNCARRIED.intersection([child.tag for child in element]):
-            return VocFile([], None, "", min(uncarried))
-        objects.append(_object(element, number, False))
-        objects += [_object(part, number, True) for part in element.findall("part")]
-    width, height = (int(parse_number(_text(root, f"size/{side}") or "0")) for side in ("width", "height"))
-    rest = _serialised([child for child in root if child.tag not in _REWRITTEN_IN_FILE], "\t")
+        for each in (element, *element.findall("part")):
+            # Most objects differ only in their boxes, so all else is worked out once.
+            fields = _fields_of(tuple(map(_as_text, each)))
+            if fields.uncarried:
+                return VocFile([], None, "", fields.uncarried)
+            objects.append(_object(each, fields, number, each is not element))
+    width, height = (
+        int(parse_number((root.findtext(f"size/{side}") or "").strip() or "0")) for side in ("width", "height")
+    )
+    rest = "".join(_line("\t", *_as_text(child)) for child in root if child.tag not in _REWRITTEN_IN_FILE)
     return VocFile(objects, (width, height) if width and height else None, rest)
 
 
-def _text(element: Element, tag: str) -> str:
-    return (element.findtext(tag) or "").strip()
+def _as_text(element: Element) -> tuple[str, str, str]:
+    """Its tag, its own text, and all its XML if it passes through and is more than that."""
+    if element.tag in _REWRITTEN_IN_OBJECT or not (len(element) or element.attrib):
+        return element.tag, element.text or "", ""
+    element.tail = None
+    return element.tag, element.text or "", ElementTree.tostring(element, "unicode")
 
 
-def _serialised(elements: list[Element], indent: str) -> str:
-    lines = []
-    for element in elements:
-        if len(element) or element.attrib:
-            element.tail = None
-            lines.append(f"{indent}{ElementTree.tostring(element, 'unicode')}\n")
-        else:
-            lines.append(_leaf(indent, element.tag, element.text))
-    return "".join(lines)
+def _line(indent: str, tag: str, text: str, xml: str) -> str:
+    return f"{indent}{xml}\n" if xml else _leaf(indent, tag, text)
 
 
 @lru_cache(1024)
-def _leaf(indent: str, tag: str, text: str | None) -> str:
-    return f"{indent}<{tag}>{_escaped(text or '')}</{tag}>\n"
+def _leaf(indent: str, tag: str, text: str) -> str:
+    return f"{indent}<{tag}>{_escaped(text)}</{tag}>\n"
 
 
 def _escaped(text: str) -> str:
@@ -98,23 +101,34 @@ def _numbers(element: Element | None, tags: tuple[str, ...], number: int) -> lis
         raise ValueError(f"object {number} needs numbers for {', '.join(tags)}, and {error}") from None
 
 
-def _object(element: Element, number: int, is_part: bool) -> Object:
+class _Fields(NamedTuple):
+    name: str
+    truncated: str | None
+    rest: str
+    attributes: dict[str, Any] | None
+    uncarried: str
+
+
+@lru_cache(1024)
+def _fields_of(children: tuple[tuple[str, str, str], ...]) -> _Fields:
+    texts = {tag: text.strip() for tag, text, _ in reversed(children)}
+    attributes: dict[str, Any] = {flag: True for flag in FLAGS if texts.get(flag) == "1"}
+    if texts.get("pose", "") not in ("", "Unspecified"):
+        attributes["pose"] = texts["pose"]
+    rest = "".join(_line("\t\t", *child) for child in children if child[0] not in _REWRITTEN_IN_OBJECT)
+    uncarried = min(_UNCARRIED & texts.keys(), default="")
+    return _Fields(texts.get("name", ""), texts.get("truncated"), rest, attributes or None, uncarried)
+
+
+def _object(element: Element, fields: _Fields, number: int, is_part: bool) -> Object:
     left, top, right, bottom = _numbers(element.find("bndbox"), _CORNERS, number)
     if right < left or bottom < top:
         raise ValueError(f"the box of object {number} ends before it starts")
-    rest = _serialised([child for child in element if child.tag not in _REWRITTEN_IN_OBJECT], "\t\t")
-    native = VocObject(_text(element, "name"), number, is_part, element.findtext("truncated"), rest)
-    item = Object(NO_CLASS, (left - 1, top - 1, right, bottom), attributes=_attributes(element), native=native)
+    native = VocObject(fields.name, number, is_part, fields.truncated, fields.rest)
+    item = Object(NO_CLASS, (left - 1, top - 1, right, bottom), attributes=fields.attributes, native=native)
     if (point := element.find("point")) is not None:
         item.keypoints = [*(value - 0.5 for value in _numbers(point, ("x", "y"), number)), 2]
     return item
-
-
-def _attributes(element: Element) -> dict[str, Any] | None:
-    attributes: dict[str, Any] = {flag: True for flag in FLAGS if _text(element, flag) == "1"}
-    if (pose := _text(element, "pose")) not in ("", "Unspecified"):
-        attributes["pose"] = pose
-    return attributes or None
 
 
 def whole_objects(objects: list[Object]) -> list[tuple[Object, list[Object]]]:
@@ -146,7 +160,9 @@ def _element(tag: str, name: str, item: Object, inner: str = "") -> str:
     if item.moved or not item.native:
         left, top, right, bottom = round(left), round(top), max(round(right), 1), max(round(bottom), 1)
         left, top = min(left, right - 1), min(top, bottom - 1)
-    truncated, rest = (item.native.truncated, item.native.rest) if item.native else _fields(item.attributes or {})
+    truncated, rest = (
+        (item.native.truncated, item.native.rest) if item.native else _foreign_fields(item.attributes or {})
+    )
     if item.visible < 0.99:
         truncated = "1"
     flag = "" if truncated is None else _leaf("\t\t", "truncated", truncated)
@@ -161,7 +177,7 @@ def _element(tag: str, name: str, item: Object, inner: str = "") -> str:
     )
 
 
-def _fields(attributes: dict[str, Any]) -> tuple[str, str]:
+def _foreign_fields(attributes: dict[str, Any]) -> tuple[str, str]:
     """For an object from another layout: its `truncated` flag, and the other fields that loaders expect."""
     flags = {flag: "1" if attributes.get(flag) in (1, "1", "true") else "0" for flag in FLAGS}
     rest = {"pose": str(attributes.get("pose", "Unspecified")), "difficult": flags["difficult"]}

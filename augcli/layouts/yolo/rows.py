@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import cycle
+from operator import truediv
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +18,7 @@ Row = tuple[int, list[float]]
 """A line's number, and its values."""
 
 # With no flag to say so, a point is hidden by a value below 0. Ultralytics refuses any below -0.01.
-_HIDDEN = "-0.001"
+_HIDDEN = "-0.001 -0.001"
 
 
 def parse_rows(data: bytes) -> list[Row]:
@@ -92,20 +94,19 @@ class RowFormat(NamedTuple):
             points = _polygon(item)
         elif self.kind == "oriented":
             points = item.corners or _smallest_rectangle(_polygon(item))
-        words = [_fraction(value / size[at % 2]) for at, value in enumerate(points)]
+        text = f"{item.class_index} {_fractions(points, size)}"
         if self.points:
-            words += self._keypoint_words(item.keypoints or [], size)
-        return f"{item.class_index} {' '.join(words)}\n"
+            text = " ".join([text, *self._keypoint_words(item.keypoints or [], size)])
+        return text + "\n"
 
     def _keypoint_words(self, keypoints: list[float], size: Size) -> list[str]:
         words: list[str] = []
         for at in range(0, 3 * self.points, 3):
             x, y, flag = keypoints[at : at + 3] or (0, 0, 0)
-            place = _fraction(x / size[0]), _fraction(y / size[1])
             if self.dimensions == 2:
-                words += place if flag == 2 else (_HIDDEN, _HIDDEN)
+                words.append(_fractions((x, y), size) if flag == 2 else _HIDDEN)
             else:
-                words += (*place, f"{flag:g}") if flag else ("0", "0", "0")
+                words.append(f"{_fractions((x, y), size)} {flag:g}" if flag else "0 0 0")
         return words
 
 
@@ -129,5 +130,8 @@ def _smallest_rectangle(points: list[float]) -> list[float]:
     return corners
 
 
-def _fraction(value: float) -> str:
-    return f"{min(max(0.0, value), 1):.6f}"
+def _fractions(points: Sequence[float], size: Size) -> str:
+    fractions = tuple(map(truediv, points, cycle(size)))
+    if min(fractions) <= 0 or max(fractions) > 1:
+        fractions = tuple(min(max(0.0, value), 1) for value in fractions)
+    return ("%.6f " * len(fractions) % fractions)[:-1]
