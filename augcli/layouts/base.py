@@ -73,6 +73,7 @@ class Writer:
     """The kinds of label that it keeps: classes, several classes, masks, crowds, attributes, or a shape."""
     needs_mask_ids = False
     """Masks in colour must be turned into ids for it."""
+    may_have_class_folders = True
 
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.classes = dataset.classes

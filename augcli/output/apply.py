@@ -98,7 +98,8 @@ class _Application:
             self._edit_other(other)
         has_dropped = bool(changes.own.dropped)
         changes.own.make()
-        if was_interrupted or removes or has_dropped:
+        # The header says what the journal's labels mean, so a first run saves it before it writes any.
+        if was_interrupted or removes or has_dropped or not self._manifest.header:
             self._store.tidy(self._root, {*changes.forgotten_folders, *map(folder_of, indexes.earlier)})
             self._manifest.save(self._header(indexes.owned), is_finished=False)
 
@@ -119,7 +120,7 @@ class _Application:
         """Another prefix's manifest loses the outputs that were removed, and the index files that are gone."""
         manifest = other.manifest
         header = manifest.header or Header(format_version=FORMAT_VERSION)
-        gone = self._indexes.earlier - set(self._indexes.paths)
+        gone = self._indexes.earlier - set(self._indexes.paths) | self._indexes.withdraw_from(other)
         if not (other.dropped or other.renewed or other.left != header.left or gone & manifest.index_files.keys()):
             return
         now = {path: hash_file(self._store, join(self._root, path)) for path in manifest.index_files.keys() - gone}

@@ -16,7 +16,7 @@ _REASONS = {
     "release": "replace {} of an earlier augcli, because this one makes them otherwise or the spec changed",
     "source": "replace {} whose source changed",
     "orphan": "remove {} that it no longer makes",
-    "leak": "set aside {} of unreadable sources that would leak held-out pictures",
+    "unfit": "set aside {} that it can't make again, and that would leak held-out pictures or have other labels",
 }
 
 
@@ -79,7 +79,7 @@ class Changes(Struct):
 
     @property
     def removed(self) -> int:
-        return self.stale["orphan"] + self.stale["leak"] + self.evicted.total()
+        return self.stale["orphan"] + self.stale["unfit"] + self.evicted.total()
 
     def overwrite_reason(self) -> str:
         """What the run would do that needs --overwrite, if anything."""

@@ -9,7 +9,7 @@ from augcli.output.comparison import Comparison
 from augcli.output.indexes import Indexes
 from augcli.output.leaks import Sides, leaking_strays, source_hashes
 from augcli.output.manifest import SUFFIX, DamagedManifest, Manifest, Record, prefixes_in
-from augcli.output.neighbours import Neighbours
+from augcli.output.neighbours import Neighbours, mismatch
 from augcli.plan.outputs import Plan
 from augcli.store import join
 
@@ -31,7 +31,9 @@ def diff(plan: Plan, workers: Workers, repair: bool) -> Diff:
     comparison = Comparison(plan, changes, neighbours, workers)
     comparison.run()
     neighbours.doom_evicted(workers)
-    kept = _without_leaks(changes, [record for path in comparison.kept if (record := own.manifest.get(path))], sides)
+    kept = _still_fitting(
+        [record for path in comparison.kept if (record := own.manifest.get(path))], plan, changes, sides
+    )
     _find_leaking_files(plan, changes, sides)
     indexes = Indexes(plan, changes, neighbours.sharers, kept)
     changes.in_the_way += indexes.in_the_way(is_complete=not changes.todo)
@@ -58,15 +60,16 @@ def _load(plan: Plan, workers: Workers, repair: bool) -> Changes:
     return Changes(edits[0], edits[1:], failures=dict(plan.dataset.unreadable), in_the_way=damaged)
 
 
-def _without_leaks(changes: Changes, kept: list[Record], sides: Sides) -> list[Record]:
+def _still_fitting(kept: list[Record], plan: Plan, changes: Changes, sides: Sides) -> list[Record]:
     """What is left of a source that can't be read may be all there is of it, so it is set aside and not deleted."""
     hashes, staying = source_hashes(changes.own.manifest) if kept else {}, []
+    has_other_labels = bool(kept and mismatch(changes.own.manifest, plan))
     for record in kept:
-        if not sides.leak(record.origin(), hashes, is_same_set=True):
+        if not has_other_labels and not sides.leak(record.origin(), hashes, is_same_set=True):
             staying.append(record)
             continue
         changes.own.dropped.add(record.path)
-        changes.stale["leak"] += 1
+        changes.stale["unfit"] += 1
         (changes.leaking if record.adopted else changes.set_aside).extend(record.files())
     return staying
 

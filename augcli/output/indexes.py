@@ -85,6 +85,18 @@ class Indexes:
             self._store.delete(join(self._root, path))
             del self.owned[path], self._found[path]
 
+    def withdraw_from(self, other: Edits) -> set[str]:
+        """Remove the lists of a prefix that loses outputs, if this run can't write them anew. Returns their paths."""
+        if not other.dropped or other in self._sharers:
+            return set()
+        recorded, prefix = other.manifest.index_files, other.manifest.prefix
+        adopted = other.manifest.header.adopted if other.manifest.header else ()
+        lists = recorded.keys() - {weights_name(prefix), statistics_name(prefix), *adopted}
+        unedited = {path for path in lists if hash_file(self._store, join(self._root, path)) in recorded[path]}
+        for path in unedited:
+            self._store.delete(join(self._root, path))
+        return unedited
+
     def write(self) -> dict[str, str]:
         """Bring the files up to date, and return their hashes."""
         contents = self._contents()

@@ -15,15 +15,29 @@ from augcli.execution.dispatch import Workers
 from augcli.output.changes import Changes, Edits
 from augcli.output.hashing import hash_files
 from augcli.output.leaks import Sides, source_hashes
-from augcli.output.manifest import Record, encode_record
+from augcli.output.manifest import Manifest, Record, encode_record
 from augcli.plan.names import Job
 from augcli.plan.outputs import Plan
 from augcli.spec.canonical import as_data
 
 
 def schema_of(plan: Plan) -> dict[str, str]:
-    schema = plan.recipe.writer.schema()
-    return schema | {"the spec's classes": str(as_data(plan.spec.classes or None, defaults=False))} if schema else {}
+    classes = str(as_data(plan.spec.classes or None, defaults=False))
+    return plan.recipe.writer.schema() | {"the spec's classes": classes}
+
+
+def mismatch(manifest: Manifest, plan: Plan) -> str:
+    """Why the labels of a manifest's outputs would mean something else beside this plan's, if they would."""
+    header, writer, schema = manifest.header, plan.recipe.writer, schema_of(plan)
+    if not header or not header.layout:  # Version 1 does not say, but it had no `to` and no `classes`.
+        is_converted = manifest.inherits and (plan.spec.to or plan.spec.classes)
+        return "wrote IN's own layout and classes" if is_converted else ""
+    if header.layout != writer.name:
+        return f"wrote {header.layout}, and this run writes {writer.name}"
+    for key, value in header.schema.items():
+        if schema.get(key) != value:
+            return f"has '{value}' as {key}, and this run has '{schema.get(key, 'nothing')}'"
+    return ""
 
 
 class Neighbours:
@@ -46,7 +60,7 @@ class Neighbours:
         is_entwined = other in self.sharers or self._shares_folders(other)
         if is_entwined and hashes:
             self._refuse_other_data_set(other, hashes)
-        mismatch = self._mismatch(other) if is_entwined else ""
+        difference = mismatch(other.manifest, self._plan) if is_entwined else ""
         jobs = defaultdict(list)
         for job in self._plan.jobs if other in self.sharers else ():
             jobs[job.sample.path].append(job)
@@ -54,8 +68,8 @@ class Neighbours:
             leak = self._sides.leak(record.origin(), hashes, other.manifest.prefix in self._same_set)
             if leak:
                 self._evict(other, record, f"has {leak}, which leaks it. Use the same seed and split as that run")
-            elif mismatch:
-                self._evict(other, record, f"{mismatch}. Give both the same data set, to and classes")
+            elif difference:
+                self._evict(other, record, f"{difference}. Give both the same data set, to and classes")
             elif record.source in jobs and self._sides.hashes[record.source] == record.source_sha256:
                 self._follow_source(other, record, jobs[record.source])
 
@@ -79,18 +93,6 @@ class Neighbours:
                     f"source {path} is not in this data set, or has changed. Choose another OUT; or, if it is the "
                     f"same data set, first run '{other.manifest.prefix}' again with --overwrite."
                 )
-
-    def _mismatch(self, other: Edits) -> str:
-        header, writer, schema = other.manifest.header, self._plan.recipe.writer, schema_of(self._plan)
-        if not header or not header.layout:  # Version 1 does not say, but it had no `to` and no `classes`.
-            is_inherited = other.manifest.inherits and (self._plan.spec.to or self._plan.spec.classes)
-            return "wrote IN's own layout and classes" if is_inherited else ""
-        if header.layout != writer.name:
-            return f"wrote {header.layout}, and this run writes {writer.name}"
-        for key, value in header.schema.items():
-            if schema.get(key) != value:
-                return f"has '{value}' as {key}, and this run has '{schema.get(key, 'nothing')}'"
-        return ""
 
     def _follow_source(self, other: Edits, record: Record, jobs: list[Job]) -> None:
         """A label that is corrected in a shared index is corrected for every prefix."""

@@ -48,9 +48,6 @@ def _objection(dataset: Dataset, has_masks: bool, holds: frozenset[str]) -> str:
         return f"gives each image one class, and IN has {labels}. Choose a layout that holds them, such as coco"
     if "classes" not in holds:
         return "needs objects or masks, and IN has neither. For the classes of whole images, choose folders or csv"
-    several = next((sample for sample in dataset.samples if len(sample.classes) > 1), None)
-    if several and "several classes" not in holds:
-        return f"gives each image one class, and {several.path} has {len(several.classes)}. Choose csv"
     return ""
 
 
@@ -64,6 +61,8 @@ def converted(dataset: Dataset, spec: Spec, route: Route) -> Dataset:
         dataset = _objects_only(dataset, spec.to, route)
     elif route.takes == "masks":
         dataset = _masks_only(dataset, spec.to, route)
+    elif route.takes == "classes" and spec.to == "folders":
+        dataset = _one_class_each(dataset)
     if spec.to == dataset.layout and "keypoints" not in route.holds:
         samples = [
             replace(sample, objects=[replace(item, keypoints=None) for item in sample.objects])
@@ -88,6 +87,18 @@ def _lost_shapes(dataset: Dataset, to: str, route: Route) -> list[str]:
     ]:
         notes.append(f"The {outlines[0]} are written as the boxes around them, which is all that {to} holds here.")
     return notes
+
+
+def _one_class_each(dataset: Dataset) -> Dataset:
+    if several := next((sample for sample in dataset.samples if len(sample.classes) > 1), None):
+        raise DataError(
+            f"to: folders gives each image one class, and {several.path} has {len(several.classes)}. Choose csv."
+        )
+    if dataset.classes.items and (bare := [sample.path for sample in dataset.samples if not sample.classes]):
+        return dataset.noting(
+            f"Put {counted(len(bare), 'image')} with no class beside the class folders: {some(bare, 3)}."
+        )
+    return dataset
 
 
 def _objects_only(dataset: Dataset, to: str, route: Route) -> Dataset:

@@ -67,7 +67,8 @@ def name_jobs(dataset: Dataset, spec: Spec, writer: Writer, counts: list[int]) -
     _tell_stems_apart(jobs + unlisted, folders_first=bool(spec.to or spec.classes))
     is_blend = blends_classes(dataset, spec)
     for job in jobs:
-        _name_copies(job, spec.prefix, is_blend)
+        job.is_blend = is_blend
+        _name_copies(job, spec.prefix, is_blend and writer.may_have_class_folders)
     _refuse_clashes(jobs, spec.prefix)
     return jobs
 
@@ -81,9 +82,9 @@ def _job(sample: Sample, count: int, spec: Spec, writer: Writer) -> Job:
     return job
 
 
-def _name_copies(job: Job, prefix: str, is_blend: bool) -> None:
-    job.copy_folder, job.copy_stem, job.is_blend = job.place.folder, f"{prefix}_{job.stem}", is_blend
-    if is_blend:  # A blend belongs to no one class, so it lies above the class folders and has its own in its name.
+def _name_copies(job: Job, prefix: str, is_lifted: bool) -> None:
+    job.copy_folder, job.copy_stem = job.place.folder, f"{prefix}_{job.stem}"
+    if is_lifted:  # A blend belongs to no one class, so it lies above the class folders and has its own in its name.
         split = job.sample.split
         parts = [part for part in job.place.folder.split("/") if part and part != split]
         job.copy_folder, job.copy_stem = folder_name(split), "_".join([prefix, *parts, job.stem])

@@ -257,3 +257,8 @@ def test_masks_dir_is_carried(folder, source):
     run(source=source, transforms=[MIRROR])
     assert painted_box(f"out/{folder}/train/aug_a_0.png", 0) == painted_box("out/images/train/aug_a_0.png")
     assert (written_config()["masks_dir"], written_config()["names"]) == (folder, ["ground", "square"])
+
+
+def test_polygons_are_not_read_as_poses_because_the_spec_asks_for_those():
+    with pytest.raises(augcli.DataError, match="don't look like poses"):
+        through("0 .1 .1 .2 .1 .9 .8 .1 .8", to="yolo", labels={"kind": "keypoints"})

@@ -112,3 +112,13 @@ def test_there_is_a_way_through_when_a_held_out_label_is_corrected(layout, path,
     assert is_fresh()
     expand("b")
     assert is_fresh()
+
+
+def test_an_index_does_not_outlive_the_outputs_that_another_layout_removed():
+    make_yolo(dict.fromkeys("abcdef", "train"))
+    expand("a", to="coco", split={"val": 0.5})
+    expand("b", to="csv", split={"val": 0.5})
+    assert "prefix 'a' loses" in " ".join(expand("b", to="csv", split={"val": 0.5}, seed=5, overwrite=True).notes)
+    assert not list(Path("out").rglob("*.json"))
+    expand("a", to="coco", split={"val": 0.5}, seed=5, overwrite=True)
+    cli("verify", "out")

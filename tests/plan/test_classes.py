@@ -239,3 +239,23 @@ def test_they_come_before_flip_classes_balance_and_flow():
     assert (batches.class_names, next(iter(batches))[1].tolist()) == (["hen", "cat"], [1, 1, 1, 0])
     with pytest.raises(augcli.SpecError, match="whole data set"):
         augcli.augment(merged, photo(), boxes=[(1, 1, 5, 5)])
+
+
+@pytest.mark.parametrize("keys", [{"classes": {"order": ["hen"]}}, {"classes": None, "to": "coco"}])
+def test_outputs_of_a_damaged_source_do_not_stay_under_other_ids(keys):
+    make_yolo()
+    save("in/images/b.png", square("b"))
+    expand(None)
+    write("in/images/a.png", "damaged")
+    with pytest.raises(augcli.Refusal, match="set aside 1 earlier output"):
+        augcli.run(keys, "in", "out", workers=0)
+    assert len(augcli.run(keys, "in", "out", workers=0, overwrite=True).failures) == 1
+    assert sorted(path.name for path in Path("out").rglob("aug_a_*")) == ["aug_a_0.png.aside", "aug_a_0.txt.aside"]
+
+
+def test_merging_may_leave_one_class_for_each_image_and_so_allow_folders():
+    for stem in "ab":
+        save(f"in/{stem}.png", square(stem))
+    write("in/labels.csv", "image,cat,dog,hen\na.png,1,1,0\nb.png,0,0,1\n")
+    assert "1 image with no class" in " ".join(expand(MERGE, to="folders").notes)
+    assert Path("out/pet/aug_a_0.png").is_file()

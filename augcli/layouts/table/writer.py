@@ -171,6 +171,7 @@ class StandardTable(MaskWriter):
     """One CSV for a data set of another layout. An output's entry is its classes, and its data its boxes."""
 
     name = "csv"
+    may_have_class_folders = False
 
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         super().__init__(dataset, spec)

@@ -31,15 +31,19 @@ def row_format(
         return RowFormat("keypoints", *shape)
     # One malformed row must not decide how all the others are read.
     lengths = {len(row) for row in rows if len(row) % 2 and len(row) >= 5}
+    may_be_poses = len(lengths) == 1 and lengths != {5} and _may_be_poses([row for row in rows if len(row) in lengths])
     if kind == "keypoints":
-        if len(lengths) != 1 or lengths == {5}:
-            raise DataError("labels.kind is keypoints, so the data set YAML needs kpt_shape, as in kpt_shape: [17, 3].")
+        if not may_be_poses:
+            raise DataError(
+                "labels.kind is keypoints, and the YOLO rows don't look like poses. If they are, add kpt_shape to the "
+                "data set YAML, as in kpt_shape: [17, 3]."
+            )
         return RowFormat("keypoints", (min(lengths) - 5) // 2, 2)
     if not lengths - {5}:
         return RowFormat("boxes")
     if lengths == {9} and _are_rectangles(files, size_of):
         return RowFormat("oriented")
-    if len(lengths) == 1 and _may_be_poses(np.array([row for row in rows if len(row) in lengths])):
+    if may_be_poses:
         count = (min(lengths) - 5) // 2
         raise DataError(
             f"The YOLO rows may be polygons, or boxes with {count} keypoints of two values. Say which in the spec, "
@@ -56,8 +60,9 @@ def _flagged_shape(rows: list[Values]) -> tuple[int, int] | None:
     return (extra // 3, 3) if all(flag in (0, 1, 2) for row in rows for flag in row[7::3]) else None
 
 
-def _may_be_poses(rows: Array) -> bool:
+def _may_be_poses(values: list[Values]) -> bool:
     """Whether the first four values make a box in the picture, and the points after them lie in that box."""
+    rows = np.array(values)
     centers, halves = rows[:, None, 1:3], rows[:, None, 3:5] / 2
     points = rows[:, 5:].reshape(len(rows), -1, 2)
     is_in_picture = (abs(centers - 0.5) + halves <= 0.5 + _SLACK).all(axis=2)
@@ -71,9 +76,11 @@ def _are_rectangles(files: dict[str, list[Values]], size_of: Callable[[str], Siz
     skews, bends = [], []
     names = [name for name, rows in files.items() if any(len(row) == 9 for row in rows)]
     for name in names[:: len(names) // _PROBED_IMAGES + 1]:
+        if not (size := size_of(name)):
+            continue  # It fails by name later.
         corners = np.array([row[1:] for row in files[name] if len(row) == 9]).reshape(-1, 4, 2)
         # A picture that was stretched from a square has its right angles in the fractions.
-        skew = np.minimum(_skew(corners * (size_of(name) or (1, 1))), _skew(corners))
+        skew = np.minimum(_skew(corners * size), _skew(corners))
         is_clipped = ((corners <= 0) | (corners >= 1)).any(axis=(1, 2)) & (skew > _USUAL_SKEW)
         skews += skew[~is_clipped].tolist()
         bends += _bend(corners[~is_clipped]).tolist()
