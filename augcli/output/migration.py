@@ -4,11 +4,15 @@ They lack what the index files say of each source. And where there are labels, t
 today's, so those outputs are made again in memory: one that comes out with the same bytes is current.
 """
 
+from contextlib import suppress
+from hashlib import sha256
+
 import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from augcli.codec import output_format
+from augcli.codec import decode_mask, encode_mask, output_format
+from augcli.errors import ImageError
 from augcli.execution.dispatch import Workers
 from augcli.execution.executor import Lost
 from augcli.output.hashing import FilesToHash, hash_outputs
@@ -18,6 +22,7 @@ from augcli.pipeline.augmenter import ORIGINAL
 from augcli.plan.names import Job
 from augcli.plan.outputs import Plan
 from augcli.spec.canonical import as_data
+from augcli.store import join
 from augcli.text import NULL, to_json
 from augcli.transforms.function import Function
 
@@ -57,8 +62,27 @@ def renew(manifest: Manifest, plan: Plan, workers: Workers) -> None:
         for path, line in () if isinstance(outcome, Lost) else outcome.lines:
             earlier = manifest.get(path)
             assert earlier
-            is_same = earlier.files() == decode_record(line).files()
-            manifest.add(path, line if is_same else encode_record(replace(earlier, key="")))
+            now = decode_record(line)
+            is_same = _has_same_content(earlier, now, plan)
+            manifest.add(
+                path, encode_record(replace(now, labels=earlier.labels) if is_same else replace(earlier, key=""))
+            )
+
+
+def _has_same_content(earlier: Record, now: Record, plan: Plan) -> bool:
+    if earlier.sha256 != now.sha256 or list(earlier.labels) != list(now.labels):
+        return False
+    return all(
+        digest == earlier.labels[path] or digest == _hash_anew(path, plan) for path, digest in now.labels.items()
+    )
+
+
+def _hash_anew(path: str, plan: Plan) -> str | None:
+    """Of a mask in OUT once it is encoded again, since each version of Pillow compresses in its own way."""
+    with suppress(OSError, ImageError):
+        mask = decode_mask(plan.recipe.store.read(join(plan.recipe.root, path)))
+        return sha256(encode_mask(mask.pixels, mask)).hexdigest()
+    return None
 
 
 def _has_same_steps(manifest: Manifest, plan: Plan) -> bool:

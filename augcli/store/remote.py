@@ -88,6 +88,9 @@ class RemoteStore(Store):
     def read(self, path: str) -> bytes:
         return bytes(self._call("cat_file", path))
 
+    def read_start(self, path: str, count: int) -> bytes:
+        return bytes(self._call("cat_file", path, start=0, end=count))
+
     def entries(self, folder: str) -> dict[str, bool]:
         try:
             found = self._call("ls", folder, detail=True)
