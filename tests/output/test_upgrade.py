@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import PIL
 import pytest
 from helpers import ROOT, cli, files, records
 
@@ -17,6 +18,13 @@ SOUND = sorted({path.name for path in RELEASED.iterdir()} - set(FIXED))
 def unpack(name):
     shutil.copytree(RELEASED / name, ".", dirs_exist_ok=True)
     return "in/data.npz" if name == "npz" else "in"
+
+
+def needs_the_same_mask_bytes(name):
+    """For tests that compare with a fresh run, since Pillow's versions compress a mask differently."""
+    header = json.loads(Path("out/aug.manifest.jsonl").read_text().splitlines()[0])
+    if name in ("voc", "fixed_mixup_masks") and header["libraries"]["pillow"] != PIL.__version__:
+        pytest.skip("the fixture's masks were written by another version of Pillow")
 
 
 def outputs(root):
@@ -45,6 +53,7 @@ def test_the_same_command_writes_nothing(name):
 @pytest.mark.parametrize("name", FIXED)
 def test_only_what_a_fix_changes_is_written_again(name):
     unpack(name)
+    needs_the_same_mask_bytes(name)
     augcli.run("spec.yaml", "in", "fresh", workers=0)
     then = {record["path"]: (record["sha256"], record.get("labels")) for record in records()}
     changed = [each for each in records("fresh") if then[each["path"]] != (each["sha256"], each.get("labels"))]
@@ -60,6 +69,7 @@ def test_only_what_a_fix_changes_is_written_again(name):
 @pytest.mark.parametrize("name", ["csv", "csv_boxes", "yolo", "coco", "voc"])
 def test_another_prefix_keeps_the_old_outputs_listed(name):
     unpack(name)
+    needs_the_same_mask_bytes(name)
     augcli.run("spec.yaml", "in", "out", prefix="new", workers=0)
     for prefix in ("aug", "new"):
         augcli.run("spec.yaml", "in", "fresh", prefix=prefix, workers=0)
