@@ -1,13 +1,14 @@
 """Checks a whole OUT after a run that ended well, against a record of every image that augcli ever wrote there."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from oracle import labels, readers, require
 from oracle.scenes import CLASS_KINDS
-from oracle.steps import MIXES
 from oracle.twin import Truth
+from oracle.views import View
 
 OUT = Path("out")
 HELD_OUT = ("val", "test")
@@ -18,37 +19,93 @@ class Written:
     """An image in OUT that a run wrote or took over."""
 
     truth: Truth
-    prefixes: set = field(default_factory=set)
-    """Those that must list it. None must after a kill, the loss of a manifest, or a change to its files."""
+    prefixes: dict = field(default_factory=dict)
+    """Those that must list it, each with its own truth, since they may write different layouts.
+
+    None must after a kill, the loss of a manifest, or a change to its files.
+    """
     is_users: bool = False
     """It was the user's own file, which a run took as done."""
 
 
-def check_out(written, scene, read, finished, lost, tally):
+def check_outputs(made, view, spec):
+    """A twin has the product's own choice of sources and paths, so those are checked here."""
+    for path, truth in made.items():
+        is_in_place = not view.tree or truth.is_blend or re.fullmatch(view.tree, path)
+        require(is_in_place, f"tree: {path} is not where {view.layout} has images")
+        strangers = {source.name for source in truth.shown} - view.taken
+        require(not strangers, f"outputs: {path} shows {sorted(strangers)}, which the spec leaves out")
+    if "balance" in spec:
+        return
+    augmented = spec.get("augment_splits", ["train"])
+    copies = Counter(truth.record["source"] for truth in made.values() if truth.is_copy)
+    splits = {truth.record["source"]: truth.record.get("split") or "train" for truth in made.values()}
+    require(len(splits) == len(view.taken), f"outputs: they are of {sorted(splits)}, and not {sorted(view.taken)}")
+    for source, split in splits.items():
+        expected = spec.get("copies", 1) if split in augmented else 0
+        require(copies[source] == expected, f"outputs: {source} in {split} has {copies[source]} copies")
+
+
+def check_notes(notes, view):
+    for kind, pattern in view.target.notes().items():
+        if kind != "crowds" or view.has_crowds:
+            require(any(re.search(pattern, note) for note in notes), f"notes: the loss of {kind} is not in {notes}")
+
+
+def check_kept(kept, view, spec, tally):
+    """The earlier outputs of a source that failed may stay, but those that OUT lists must be right as it now reads."""
+    if not kept or view.kinds & CLASS_KINDS:
+        return
+    for entry in readers.READERS[view.layout](OUT):
+        truth = kept.get(entry.path)
+        if truth and "flip_classes" not in truth.spec.get("labels", {}):
+            labels.check_entry(entry, replace(truth, view=View(view.form, truth.view.scene, spec)), tally)
+
+
+def check_out(written, scene, prefix, view, finished, lost, tally):
     """`finished` has each prefix whose last run ended well, and `lost` the images that the user removed."""
-    entries = read(OUT)
-    _check_listing("the index", entries)
-    for path, each in written.items():
-        if each.prefixes and not _is_blend(each.truth, scene):
-            require(any(entry.path == path for entry in entries), f"index: {path} is on disk, but is not listed")
-    for prefix in finished:
-        if scene.kinds & CLASS_KINDS and any(_is_blend(each.truth, scene) for each in _of(prefix, written).values()):
-            entries += _weights_of(prefix, written, lost)
+    layouts = {truth.view.layout for each in written.values() for truth in each.prefixes.values()}
+    entries = {layout: readers.READERS[layout](OUT) for layout in sorted(layouts | {view.layout})}
+    for layout, listed in entries.items():
+        # A run has no cause to mend the index of another layout.
+        _check_listing(f"the {layout} index", listed, () if layout == view.layout else lost)
+    for name in sorted({name for each in written.values() for name in each.prefixes}):
+        truths = {path: each.prefixes[name] for path, each in written.items() if name in each.prefixes}
+        layout = next(iter(truths.values())).view.layout
+        listed = [entry for entry in entries[layout] if entry.path in truths]
+        if name in finished and any(truth.is_blend for truth in truths.values()):
+            weighted = _weights_of(name, truths, lost)
+            entries[f"{name}'s weights"] = weighted
+            _check_entries([entry for entry in weighted if entry.path in truths], truths, tally)
+        missing = {path for path, truth in truths.items() if not truth.is_blend} - {entry.path for entry in listed}
+        require(not missing, f"index: {sorted(missing)} are on disk, but are not listed")
+        _check_entries(listed, truths, tally)
+        for entry in listed if name == prefix else ():
+            _check_classes(entry, view)
+    _check_leaks([entry for listed in entries.values() for entry in listed], written, scene, view, tally)
+
+
+def _check_entries(entries, truths, tally):
     for entry in entries:
-        each = written.get(entry.path)
-        if each and each.prefixes:
-            is_filed = entry.weights is not None or _is_blend(each.truth, scene)
-            require(is_filed or not scene.kinds & CLASS_KINDS, f"index: {entry.path} is under no class")
-            labels.check_entry(entry, each.truth, scene.kinds, tally)
-    _check_leaks(entries, written, scene, tally)
+        truth = truths[entry.path]
+        is_filed = entry.weights is not None or truth.is_blend
+        require(is_filed or not truth.view.kinds & CLASS_KINDS, f"index: {entry.path} is under no class")
+        labels.check_entry(entry, truth, tally)
 
 
-def _of(prefix, written):
-    return {path: each for path, each in written.items() if prefix in each.prefixes}
-
-
-def _is_blend(truth, scene):
-    return bool(scene.kinds & CLASS_KINDS) and truth.is_copy and truth.has(MIXES)
+def _check_classes(entry, view):
+    """The list that gives ids their names."""
+    listed = entry.classes
+    if "masks" not in view.kinds:
+        require(listed is None or listed in view.class_lists, f"classes: OUT has {listed}, not {view.class_lists[0]}")
+    elif view.renumbers_masks:
+        expected = [["background", *names] for names in view.class_lists]
+        require(listed in expected, f"classes: classes.txt has {listed}, not {expected[0]}")
+    elif view.form.lists_classes or (view.tree and view.layout == "masks"):
+        require(listed and listed[0] == "background", f"classes: classes.txt has {listed}")
+        for name, value in view.mask_values(listed).items():
+            is_named = listed[value : value + 1] == [name]
+            require(is_named or name not in view.class_lists[0], f"classes: {name} is {value}, and not so in {listed}")
 
 
 def _check_listing(title, entries, excused=()):
@@ -57,25 +114,26 @@ def _check_listing(title, entries, excused=()):
         require(path in excused or (OUT / path).is_file(), f"index: {title} lists {path}, which is not on disk")
 
 
-def _weights_of(prefix, written, lost):
+def _weights_of(prefix, truths, lost):
     path = OUT / f"{prefix}.labels.csv"
     require(path.exists(), f"index: there is no {path.name}")
     entries = readers.weights_file(path)
     _check_listing(path.name, entries, lost)
-    missing = _of(prefix, written).keys() - {entry.path for entry in entries}
+    missing = truths.keys() - {entry.path for entry in entries}
     require(not missing, f"index: {path.name} does not list {sorted(missing)}")
     return entries
 
 
-def _check_leaks(entries, written, scene, tally):
-    """Images that nothing lists count too, since a trainer may take a whole folder."""
+def _check_leaks(entries, written, scene, view, tally):
+    """Images that nothing lists count too, since a trainer may take a whole folder, but not those of another tree."""
     splits = {path: readers.split_in(path) for path in written}
     splits |= {entry.path: entry.split for entry in entries if entry.split}
     held = {(source.name, source.version): "IN" for source in scene if source.split in HELD_OUT}
     trained = {}
     for path, each in written.items():
         pictures = {(source.name, source.version): path for source in each.truth.shown}
-        if each.is_users and not each.prefixes:
+        is_elsewhere = (each.truth.view.layout, each.truth.view.tree) != (view.layout, view.tree)
+        if (each.is_users or is_elsewhere) and not each.prefixes:
             continue
         if splits[path] in HELD_OUT:
             held |= pictures

@@ -5,14 +5,16 @@ import shapely
 from helpers import load
 
 from oracle import objects, paint, require
-from oracle.scenes import CLASS_KINDS, MASK_IDS, OBJECT_KINDS
+from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
 from oracle.steps import MOVES_AND_RECOLOURS, RECOLOURS
 
 WEIGHT_ERROR = 0.03  # About a row and a column of a small picture.
 STRAY_PIXELS = 3
+PAINTING_ERROR = 0.4  # COCO's tools fill a polygon on a grid of fifths of a pixel.
 
 
-def check_entry(entry, truth, kinds, tally):
+def check_entry(entry, truth, tally):
+    kinds = truth.view.kinds
     if kinds & CLASS_KINDS and entry.weights is not None and truth.shares:
         _check_weights(entry, truth, kinds)
         tally["weights"] += 1
@@ -25,7 +27,7 @@ def check_entry(entry, truth, kinds, tally):
     if kinds & OBJECT_KINDS:
         require(entry.things is not None, f"objects: {entry.path} has no label file")
         if truth.layers:
-            objects.check(entry, truth, kinds, tally)
+            objects.check(entry, truth, tally)
 
 
 def check_pixels(path, truth, tally):
@@ -48,6 +50,8 @@ def check_pixels(path, truth, tally):
 
 def _check_weights(entry, truth, kinds):
     """Fill is of no class, so it may count towards any."""
+    strangers = {name for name, weight in entry.weights.items() if weight} - truth.shares.keys()
+    require(not strangers, f"weights: {entry.path} is given {sorted(strangers)}, which OUT should not have")
     for name, share in truth.shares.items():
         weight = entry.weights.get(name, 0)
         is_right = share - WEIGHT_ERROR <= weight <= share + truth.fill_share + WEIGHT_ERROR
@@ -61,15 +65,20 @@ def _check_mask(entry, truth):
     layer, options = truth.layers[0], truth.spec.get("labels", {})
     fills = [options["mask_fill"]] if "mask_fill" in options else [0, 255]
     right = layer.unknown | (layer.blank & np.isin(entry.mask, fills))
+    values = truth.view.mask_values(entry.classes) | {None: options.get("mask_fill", 0)}
+    error = layer.mask_error
+    if truth.view.is_painted and "polygons" in truth.view.form.kinds:
+        error = error + PAINTING_ERROR
     for source in truth.sources:
         shown = layer.shows(source)
-        background = shown.copy()
-        for thing in source.things if shown.any() else ():
+        uncovered = shown.copy()
+        smallest_first = sorted(source.things, key=lambda thing: shapely.Polygon(thing.rings[0]).area)
+        for thing in smallest_first if shown.any() else ():
             distance = objects.distances(shapely.Polygon(thing.rings[0]), layer.within(source), shown)
-            background &= distance > -layer.mask_error
             for mirrored in (False, True):
-                value = objects.swapped(MASK_IDS[thing.name], options) if mirrored else MASK_IDS[thing.name]
-                right |= (distance <= layer.mask_error) & layer.possibly(mirrored) & (entry.mask == value)
-        right |= background & (entry.mask == 0)
+                value = values.get(objects.swapped(thing.name, options) if mirrored else thing.name)
+                right |= uncovered & (distance <= error) & layer.possibly(mirrored) & (entry.mask == value)
+            uncovered &= distance > -error
+        right |= uncovered & (entry.mask == 0)
     wrong = (~right).sum()
     require(wrong <= STRAY_PIXELS, f"mask: {wrong} pixels of the mask of {entry.path} are not what the picture shows")

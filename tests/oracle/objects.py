@@ -4,6 +4,8 @@ A label must lie on pixels that may be its object, and pixels that surely are an
 pairs labels with objects one to one, since a fill or a partner can show one object many times.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 from scipy import ndimage
@@ -11,6 +13,7 @@ from scipy import ndimage
 from oracle import require
 from oracle.scenes import MIRRORED_KEYPOINTS, inside, pixel_centres
 from oracle.steps import HIDES
+from oracle.targets import OUTLINES
 
 STRAY_PIXELS = 2
 FAR = 8  # Source pixels: more than any tolerance.
@@ -39,15 +42,15 @@ def swapped(name, options):
 class Sighting:
     """The paint of one object in one layer, either mirrored or not."""
 
-    def __init__(self, thing, source, layer, mirrored, distance, truth, kinds):
+    def __init__(self, thing, source, layer, mirrored, distance, truth):
         self.layer, self.title = layer, f"the {thing.name} at {np.round(thing.box).tolist()} of {source.name}"
         self.name = swapped(thing.name, truth.spec.get("labels", {})) if mirrored else thing.name
-        self.keypoints = thing.keypoints
+        self.keypoints, self.is_crowd = thing.keypoints, thing.is_crowd
         if mirrored and thing.keypoints:
             self.keypoints = [thing.keypoints[at] for at in MIRRORED_KEYPOINTS]
         self.places, self.area = layer.within(source), _shape(thing, truth).area
         self.open = _open(layer, truth)
-        self.error = layer.mask_error if "bitmaps" in kinds else layer.error
+        self.error = layer.mask_error if truth.view.has_pixel_outlines else layer.error
         self.near = (distance <= self.error + layer.reach) & layer.possibly(mirrored)
         self.maybe = self.near | self.open
         self.sure = (distance < -self.error) & layer.surely(mirrored)
@@ -70,23 +73,30 @@ def _shape(thing, truth):
     return shapely.Polygon((circle + 1) * (end - start) / 2 + start)
 
 
-def _sightings(truth, kinds):
+def _named(source):
+    return [thing for thing in source.things if thing.name]
+
+
+def _sightings(truth):
     for layer in truth.layers:
         for source in truth.sources:
             shown = layer.shows(source)
-            for thing in source.things if shown.any() else ():
+            for thing in _named(source) if shown.any() else ():
                 distance = distances(_shape(thing, truth), layer.within(source), shown)
                 for mirrored in (False, True):
                     if (np.isfinite(distance) & layer.possibly(mirrored)).any():
-                        yield Sighting(thing, source, layer, mirrored, distance, truth, kinds)
+                        yield Sighting(thing, source, layer, mirrored, distance, truth)
 
 
-def check(entry, truth, kinds, tally):
-    sightings = list(_sightings(truth, kinds))
+def check(entry, truth, tally):
+    sightings, kinds = list(_sightings(truth)), truth.view.kinds
+    if not truth.record["draws"]:
+        count = sum(len(_named(source)) for source in truth.shown)
+        require(len(entry.things) == count, f"objects: {entry.path} has {len(entry.things)}, and its source {count}")
     labels = {sighting: [] for sighting in sightings}
-    for label in entry.things:
-        if "oriented" in kinds and label.rings:
-            label.corners, label.rings = label.rings[0], []
+    for thing in entry.things:
+        _check_shapes(thing, kinds, entry)
+        label = replace(thing, corners=thing.rings[0], rings=[]) if "oriented" in kinds else thing
         for sighting in _sightings_of(label, sightings, entry, truth):
             labels[sighting].append(label)
     for sighting in sightings:
@@ -99,9 +109,17 @@ def check(entry, truth, kinds, tally):
             tally["objects"] += bool(labels[sighting])
 
 
+def _check_shapes(label, kinds, entry):
+    has_outline = bool(label.rings) or label.bitmap is not None
+    require(has_outline == bool(kinds & OUTLINES), f"shapes: {entry.path} does not have {sorted(kinds)}")
+    if "oriented" in kinds:
+        require([len(ring) for ring in label.rings] == [4], f"shapes: {entry.path} has a box without four corners")
+
+
 def _sightings_of(label, sightings, entry, truth):
     """Those that a label may stand for. There are none for a sliver along a seam, which nothing can judge."""
-    placed = [each for each in sightings if each.name == label.name and _lies_on(label, each.maybe, each.sure)]
+    alike = [each for each in sightings if each.name == label.name and each.is_crowd == label.is_crowd]
+    placed = [each for each in alike if _lies_on(label, each.maybe, each.sure)]
     fitting = [each for each in placed if _keypoints_lie_on(label, each)]
     if not fitting and not any(_is_out_of_sight(label, layer, truth) for layer in truth.layers):
         require(placed, f"objects: {entry.path} has a {label.name} at {_bounds(label).round(1)}, on no such paint")

@@ -11,7 +11,7 @@ it, and counts as unknown: no label is blamed for it. Tolerances come from that 
 import numpy as np
 from scipy import ndimage
 
-from oracle.scenes import IMAGE_CLASSES, NAMES
+from oracle.scenes import NAMES
 
 MARGIN, PITCH = 12, 56
 LEVELS_PER_PIXEL = 360
@@ -46,10 +46,10 @@ def by_place(source):
     return np.dstack([x * LEVELS_PER_PIXEL, y * LEVELS_PER_PIXEL, x * x + y * y]).astype(np.uint16)
 
 
-def by_class(source):
-    """A channel for each class, and one for any picture, so that a channel's mean is a share."""
+def by_class(source, groups):
+    """A channel for each of two groups of classes, and one for any picture, so that a channel's mean is a share."""
     level = WHITE - NAMES.index(source.name)  # Sources with the same bytes would be split as one.
-    color = [level if name in source.classes else 0 for name in IMAGE_CLASSES]
+    color = [level if group & set(source.classes) else 0 for group in groups]
     return np.full((*source.size[::-1], 3), [*color, level], np.uint16)
 
 

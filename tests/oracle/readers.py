@@ -15,7 +15,7 @@ from PIL import Image
 from pycocotools import mask as run_lengths
 
 from oracle import require
-from oracle.scenes import IMAGE_CLASSES, Entry, Thing
+from oracle.scenes import Entry, Thing
 from oracle.writers import CORNERS
 
 SPLITS = ("train", "val", "test")
@@ -43,10 +43,16 @@ def _mask(path):
     return load(path) if _is_there(path) else None
 
 
+def _mask_names(root):
+    path = root / "classes.txt"
+    return path.read_text().splitlines() if path.exists() else None
+
+
 def folders(root):
     entries = []
     for path in _images(root):
-        weights = {path.parent.name: 1} if path.parent.name in IMAGE_CLASSES else None
+        is_filed = path.parent != root and path.parent.name not in SPLITS
+        weights = {path.parent.name: 1} if is_filed else None
         entries.append(Entry(_name(path, root), split_in(_name(path, root)), weights))
     return entries
 
@@ -54,9 +60,10 @@ def folders(root):
 def masks(root):
     entries = []
     for path in _images(root):
-        if path.parent.name == "images":
-            mask = _mask(path.parent.parent / "masks" / f"{path.stem}.png")
-            entries.append(Entry(_name(path, root), split_in(_name(path, root)), mask=mask))
+        if "images" in path.parts:
+            name = _name(path, root)
+            mask = _mask(root / Path(name.replace("images/", "masks/")).with_suffix(".png"))
+            entries.append(Entry(name, split_in(name), mask=mask, classes=_mask_names(root)))
     return entries
 
 
@@ -69,19 +76,29 @@ def weights_file(path):
     return entries
 
 
+def _check_size(path, width, height):
+    if _is_there(path):
+        with Image.open(path) as image:
+            require(image.size == (int(width), int(height)), f"index: {path} is listed as {width}x{height}")
+
+
 def table(root):
     require((root / "labels.csv").exists(), "index: there is no labels.csv")
     entries = []
     for row in rows(root / "labels.csv"):
-        entry = Entry(row["image"], row.get("split", ""))
+        entry = Entry(row.get("image") or row["filename"], row.get("split", ""))
+        if "width" in row:
+            _check_size(root / entry.path, row["width"], row["height"])
         if "xmin" in row:
-            entry.things = [Thing(row["label"], tuple(float(row[key]) for key in CORNERS))] if row["xmin"] else []
+            name = row.get("label") or row.get("class")
+            entry.things = [Thing(name, tuple(float(row[key]) for key in CORNERS))] if row["xmin"] else []
         elif "mask" in row:
-            entry.mask = _mask(root / row["mask"])
+            entry.mask, entry.classes = _mask(root / row["mask"]), _mask_names(root)
         elif "label" in row:
-            entry.weights = {row["label"]: 1}
+            entry.weights = {row["label"]: 1} if row["label"] else {}
         else:
-            entry.weights = {name: float(row[name]) for name in IMAGE_CLASSES}
+            entry.classes = [name for name in row if name not in ("image", "split", "source")]
+            entry.weights = {name: float(row[name]) for name in entry.classes}
         if entry.things and entries and entries[-1].path == entry.path:
             entries[-1].things += entry.things
         else:
@@ -100,7 +117,7 @@ def yolo(root):
         for image in _yolo_images(root, config.get(split) or []):
             labels = Path(str(image).replace("/images/", "/labels/")).with_suffix(".txt")
             things = _yolo_things(labels, image, config) if labels.exists() and _is_there(image) else None
-            entries.append(Entry(_name(image, root), split, things=things))
+            entries.append(Entry(_name(image, root), split, things=things, classes=config["names"]))
     return entries
 
 
@@ -120,11 +137,14 @@ def _yolo_things(labels, image, config):
     require(len({len(line) == 5 for line in lines}) < 2, f"rows: {labels.name} has both boxes and polygons")
     things = []
     for line in lines:
+        require(0 <= line[0] < len(config["names"]), f"rows: {labels.name} has the class {line[0]:g}, of no name")
         thing = Thing(config["names"][int(line[0])])
         if len(line) == 5 or "kpt_shape" in config:
             centre, sides = line[1:3] * size, line[3:5] * size
             thing.box = (*(centre - sides / 2), *(centre + sides / 2))
-            points = line[5:].reshape(config.get("kpt_shape", (0, 3)))
+            shape = config.get("kpt_shape", (0, 3))
+            require(len(line) == 5 + np.prod(shape), f"rows: {labels.name} has a row that does not fit kpt_shape")
+            points = line[5:].reshape(shape)
             thing.keypoints = [_yolo_keypoint(point, size, labels) for point in points]
         else:
             thing.rings = [line[1:].reshape(-1, 2) * size]
@@ -153,7 +173,9 @@ def coco(root):
         for annotation in content["annotations"]:
             things[annotation["image_id"]].append(_coco_thing(annotation, names))
         for image in content["images"]:
-            entries.append(Entry(f"{split}/{image['file_name']}", split, things=things.pop(image["id"], [])))
+            entry = Entry(f"{split}/{image['file_name']}", split, things=things.pop(image["id"], []))
+            entry.classes = [names[number] for number in sorted(names)]
+            entries.append(entry)
         require(not things, f"index: {path.name} has annotations of no image")
     return entries
 
@@ -161,6 +183,7 @@ def coco(root):
 def _coco_thing(annotation, names):
     left, top, width, height = annotation["bbox"]
     thing = Thing(names[annotation["category_id"]], (left, top, left + width, top + height), rounding=0.02)
+    thing.is_crowd = bool(annotation.get("iscrowd"))
     thing.keypoints = np.reshape(annotation.get("keypoints", []), (-1, 3)).tolist()
     outline = annotation.get("segmentation") or []
     if isinstance(outline, list):
@@ -197,6 +220,8 @@ def _check_class_list(name, subject, flags, entries):
 
 def _voc_entry(root, stem, split, images):
     entry = Entry(images.get(stem, f"JPEGImages/{stem}"), split, mask=_mask(root / f"SegmentationClass/{stem}.png"))
+    if entry.mask is not None:
+        entry.classes = _mask_names(root)
     if not _is_there(path := root / f"Annotations/{stem}.xml"):
         return entry
     numbered = _mask(root / f"SegmentationObject/{stem}.png")
@@ -209,4 +234,4 @@ def _voc_entry(root, stem, split, images):
     return entry
 
 
-READERS = {"folders": folders, "npz": folders, "csv": table, "masks": masks, "yolo": yolo, "coco": coco, "voc": voc}
+READERS = {"folders": folders, "csv": table, "masks": masks, "yolo": yolo, "coco": coco, "voc": voc}

@@ -29,6 +29,7 @@ class Thing:
     """x, y, and 0 for absent, 1 for hidden or 2 for seen."""
     rounding: float = 0.01
     """How far writing it down may have moved it."""
+    is_crowd: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,13 @@ class Source:
     classes: tuple
     things: tuple
     """Each has its true outline as its one ring."""
+    is_damaged: bool = False
 
 
 @dataclass
 class Scene:
     kinds: set
-    """What is labelled: any of OBJECT_KINDS, CLASS_KINDS and "masks"."""
+    """What is labelled: any of OBJECT_KINDS, CLASS_KINDS, "crowds" and "masks"."""
     has_splits: bool
     sources: dict = field(default_factory=dict)
 
@@ -65,6 +67,14 @@ class Entry:
     weights: dict | None = None
     things: list | None = None
     mask: np.ndarray | None = None
+    classes: list | None = None
+    """The names that go with its ids, in their order."""
+
+
+def classes_in(sources):
+    found = {name for source in sources for name in source.classes}
+    found |= {thing.name for source in sources for thing in source.things}
+    return sorted(found)
 
 
 def draw_scene(rng, kinds):
@@ -77,7 +87,7 @@ def draw_scene(rng, kinds):
 
 def draw_source(rng, scene, name, version, split):
     size = rng.choice([(48, 40), (48, 40), (44, 48), (51, 37)])
-    classes = (IMAGE_CLASSES[NAMES.index(name) % 2],)
+    classes = (IMAGE_CLASSES[NAMES.index(name) % 2],) if scene.kinds & CLASS_KINDS else ()
     if "classes" in scene.kinds and rng.random() < 0.3:
         classes = IMAGE_CLASSES
     things = ()
@@ -96,13 +106,14 @@ def corrected(rng, scene, source):
 
 
 def _draw_boxes(rng, kinds, size, name):
-    """One in each of some quarters of the picture, or none, or one that nearly fills it."""
+    """One in each of some quarters of the picture, or none, or one that nearly fills it, perhaps under another."""
     width, height = size
     chance = rng.random()
     if chance < 0.1 and name != NAMES[0]:
         return []
     if chance < 0.2 and "masks" not in kinds:
-        return [(2, 3, width - 3, height - 2)]
+        large = (2, 3, width - 3, height - 2)
+        return rng.choice([[large], [(14, 10, 28, 22), large], [large, (14, 10, 28, 22)]])
     boxes = []
     for column, row in rng.sample([(0, 0), (0, 1), (1, 0), (1, 1)], rng.randint(2, 3)):
         across, down = rng.randint(11, 18), rng.randint(11, 16)
@@ -122,6 +133,7 @@ def _draw_thing(rng, kinds, box):
     elif "bitmaps" in kinds or kinds == {"masks"}:
         ring = (np.array([(0, 0), (1, 0), (1, 0.6), (0.6, 0.6), (0.6, 1), (0, 1)]) * sides + start).round()
     thing = Thing(rng.choice(CLASSES), (*ring.min(axis=0).tolist(), *ring.max(axis=0).tolist()), [ring.astype(float)])
+    thing.is_crowd = "crowds" in kinds and rng.random() < 0.3
     if "keypoints" in kinds:
         places = np.array([(0.5, 0.25), (0.2, 0.6), (0.8, 0.6)]) * sides + start
         thing.keypoints = [(x, y, rng.choice([2, 2, 2, 2, 0])) for x, y in places.tolist()]

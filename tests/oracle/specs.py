@@ -1,11 +1,15 @@
 """Draws whole specs."""
 
-from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
-from oracle.steps import CHOOSES, HIDES, MIXES, MOVES, MOVES_AND_RECOLOURS, RECOLOURS, draw_step, schema, walk
+from oracle.scenes import CLASS_KINDS, OBJECT_KINDS, classes_in
+from oracle.steps import CHOOSES, HIDES, MIXES, MOVES, MOVES_AND_RECOLOURS, RECOLOURS, draw_step, walk
+from oracle.targets import TREES
+from oracle.views import View
 
 # Without steps that may recolour unseen: the manifest does not say what a partner's preprocessing drew.
 FOR_SOURCES = [MOVES] * 6 + [RECOLOURS, HIDES, CHOOSES]
 FOR_COPIES = [MOVES] * 10 + [RECOLOURS, RECOLOURS, HIDES, HIDES, CHOOSES, CHOOSES, MIXES, MOVES_AND_RECOLOURS]
+OWN_KEYS = ("copies", "transforms", "keep_originals", "balance")
+"""Those in which prefixes that share an OUT may always differ."""
 
 
 def _steps(rng, effects, least, most):
@@ -17,25 +21,27 @@ def _sometimes(rng, chance, **options):
     return {key: rng.choice(values) for key, values in options.items() if rng.random() < chance}
 
 
-def draw_spec(rng, scene, like=None):
-    """`like` is a spec to agree with on what held-out images are, as one that shares its OUT must."""
+def draw_spec(rng, form, scene, like=None):
     spec = {"copies": rng.randint(1, 2), "transforms": _steps(rng, FOR_COPIES, 1, 3)}
     if rng.random() < 0.45 and not {"bitmaps", "masks"} <= scene.kinds:
         spec["transforms"] = [*_steps(rng, FOR_COPIES, 0, 1), draw_step(rng, [MIXES]), *_steps(rng, [MOVES], 0, 2)]
     spec |= _sometimes(rng, 0.3, keep_originals=[True])
     if scene.kinds & CLASS_KINDS:
         spec |= _sometimes(rng, 0.25, balance=[True, 1, 5])
-    shared = _draw_shared(rng, scene)
-    if like:
-        shared = {key: value for key, value in like.items() if key not in (*spec, "keep_originals", "balance")}
-    spec |= shared
+    spec = agreeing(spec, like or _draw_shared(rng, form, scene))
     if scene.kinds & OBJECT_KINDS and "masks" in scene.kinds:
         _avoid_smears(spec)
     return spec
 
 
-def _draw_shared(rng, scene):
-    spec = {"seed": rng.randrange(1000), "labels": _draw_labels(rng, scene)}
+def agreeing(spec, like):
+    """A spec that agrees with another on labels and held-out images, as one that shares its OUT must."""
+    own = {key: value for key, value in spec.items() if key in OWN_KEYS}
+    return own | {key: value for key, value in like.items() if key not in OWN_KEYS}
+
+
+def _draw_shared(rng, form, scene):
+    spec = {"seed": rng.randrange(1000)}
     for key in ("preprocess", "eval_transforms"):
         if rng.random() < 0.2:
             spec[key] = _steps(rng, FOR_SOURCES, 1, 2)
@@ -46,21 +52,84 @@ def _draw_shared(rng, scene):
         spec |= _sometimes(rng, 0.7, split=[{"val": 0.3}, {"val": 0.5}, {"val": 0.3, "test": 0.3}])
     elif not scene.split("test"):
         spec |= _sometimes(rng, 0.25, split=[{"test": 0.3}])
+    if scene.split("val"):
+        spec |= _sometimes(rng, 0.15, augment_splits=[["train", "val"], ["train"], ["val"]])
+    if form.layout != "npz":
+        spec |= _sometimes(rng, 0.12, exclude=[[f"{name}.png"] for name in sorted(scene.sources)[1:]])
+    return relabelled(rng, form, scene, spec)
+
+
+def relabelled(rng, form, scene, spec):
+    """The spec with `to`, `classes` and `labels` drawn anew."""
+    spec = {key: value for key, value in spec.items() if key not in ("to", "classes", "labels")}
+    if rng.random() < 0.5:
+        spec |= draw_to(rng, form, scene, may_be_refused=rng.random() < 0.05)
+    if rng.random() < 0.35:
+        spec["classes"] = draw_classes(rng, form, scene)
+    spec["labels"] = spec.get("labels", {}) | _draw_labels(rng, scene, View(form, scene, spec))
     return spec
 
 
-def _draw_labels(rng, scene):
-    labels = {}
-    if scene.kinds & OBJECT_KINDS:
+def rows_for(form):
+    """YOLO outlines that are called keypoints are read as such, which is no conversion."""
+    if form.layout == "yolo" and form.kinds & {"polygons", "oriented"}:
+        return ["boxes", "oriented"]
+    return ["boxes", "oriented", "keypoints"]
+
+
+def draw_to(rng, form, scene, may_be_refused=False):
+    while True:
+        keys = {"to": rng.choice(list(TREES))}
+        if keys["to"] == "yolo" and rng.random() < 0.5:
+            keys["labels"] = {"kind": rng.choice(rows_for(form))}
+        if may_be_refused or not View(form, scene, keys).target.cause:
+            return keys
+
+
+def draw_classes(rng, form, scene):
+    """It changes something, and leaves the first source a label."""
+    present = classes_in(scene)
+    first = classes_in(list(scene)[:1])
+
+    def called(name):
+        return rng.choice([form.word(name), form.id(name) or form.word(name)])
+
+    one, other = rng.sample(present, 2) if len(present) > 1 else present * 2
+    renames = [
+        {called(one): "pet"},
+        {called(name): "pet" for name in dict.fromkeys([one, other])},
+        {called(one): form.word(other)},
+        {form.word(one): form.word(other), form.word(other): form.word(one)},
+    ]
+    options = _sometimes(rng, 0.6, rename=renames)
+    names = View(form, scene, {"classes": options}).names
+    # A word that is one class's old name and another's new one could mean either.
+    plain = [name for name in present if names[name] == form.word(name) and list(names.values()).count(names[name]) < 2]
+    spare = [name for name in plain if name not in first[:1]]
+    if spare and rng.random() < 0.6:
+        dropped = rng.choice(spare)
+        if options or rng.random() < 0.5:
+            options["drop"] = [called(dropped)]
+        else:
+            options["keep"] = [called(name) for name in present if name != dropped]
+        present.remove(dropped)
+    if not options or rng.random() < 0.4:
+        words = {names[name]: called(name) if name in plain else names[name] for name in present}
+        options["order"] = rng.sample(list(words.values()), rng.randint(1, len(words)))
+    return options
+
+
+def _draw_labels(rng, scene, view):
+    labels, kinds = {}, view.kinds
+    if kinds & OBJECT_KINDS:
         labels |= _sometimes(rng, 0.5, min_visible=[0, 0, 0.3, 0.6])
-        if "min_size" in schema()["properties"]["labels"]["properties"]:
-            labels |= _sometimes(rng, 0.3, min_size=[0, 1, 5])
-    if "masks" in scene.kinds:
+        labels |= _sometimes(rng, 0.3, min_size=[0, 1, 5])
+    if "masks" in kinds | scene.kinds:
         labels |= _sometimes(rng, 0.5, mask_fill=[0, 255])
-    if scene.kinds == {"masks"}:
-        labels |= _sometimes(rng, 0.2, flip_classes=[[[1, 2]]])
-    elif not scene.kinds & {"masks", *CLASS_KINDS}:
-        labels |= _sometimes(rng, 0.3, flip_classes=[[["cat", "dog"]]])
+    pair = view.of(classes_in(scene))[:2]
+    has_both = "masks" in kinds and kinds & OBJECT_KINDS
+    if len(pair) == 2 and not has_both and not kinds & CLASS_KINDS:
+        labels |= _sometimes(rng, 0.15 if "masks" in kinds else 0.3, flip_classes=[[pair]])
     if scene.kinds == {"boxes"}:
         labels |= _sometimes(rng, 0.15, box_fit=["ellipse"])
     return labels

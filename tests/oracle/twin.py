@@ -7,7 +7,7 @@ manifest are read, never its labels.
 
 import shutil
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -19,6 +19,7 @@ from oracle import paint
 from oracle.scenes import CLASS_KINDS, IMAGE_CLASSES, OBJECT_KINDS
 from oracle.specs import all_steps
 from oracle.steps import MIXES, RECOLOURS, effect_of, parameters, walk
+from oracle.views import View
 
 LEAST_SHARE = 0.15  # Of a blend. A fainter layer is lost in rounding.
 
@@ -28,8 +29,9 @@ class Truth:
     """What one output shows."""
 
     spec: dict
-    sources: list
-    is_copy: bool
+    view: View
+    record: dict
+    """Its line in the twin's manifest."""
     size: tuple
     mixes: int
     """How many mixing steps applied."""
@@ -38,6 +40,19 @@ class Truth:
     shares: dict | None = None
     """The share of its pixels that each class has."""
     fill_share: float = 0
+
+    @property
+    def sources(self):
+        return self.view.sources
+
+    @property
+    def is_copy(self):
+        return self.record["copy"] is not None
+
+    @property
+    def is_blend(self):
+        """Whether its class is in a file of weights."""
+        return bool(self.view.kinds & CLASS_KINDS) and self.is_copy and self.has(MIXES)
 
     def has(self, effect):
         """Whether the spec has such a step, applied or not."""
@@ -56,30 +71,30 @@ def blackened(image):
     return np.zeros_like(image)
 
 
-def _twin_fill(fill, scene):
+def _twin_fill(fill, kinds):
     # What `nearest` smears out of an object is not labelled, so it must not show as the object.
-    modes = ("reflect", "wrap") if scene.kinds & OBJECT_KINDS else ("reflect", "wrap", "nearest")
+    modes = ("reflect", "wrap") if kinds & OBJECT_KINDS else ("reflect", "wrap", "nearest")
     return fill if fill in modes else 0
 
 
-def _twin_step(step, scene):
+def _twin_step(step, kinds):
     ((name, values),) = step.items()
     if effect_of(name) == RECOLOURS:
         return unchanged  # Left out, it would let the moves on either side act as one.
     values = dict(values)
     if "fill" in values:
-        values["fill"] = _twin_fill(values["fill"], scene)
+        values["fill"] = _twin_fill(values["fill"], kinds)
     if "steps" in values:
-        values["steps"] = [_twin_step(inner, scene) for inner in values["steps"]]
+        values["steps"] = [_twin_step(inner, kinds) for inner in values["steps"]]
     return {name: values}
 
 
-def _twin_spec(spec, scene):
+def _twin_spec(spec, kinds):
     twin = spec | {"interpolation": "linear", "format": "png"}
     if "fill" in spec:
-        twin["fill"] = _twin_fill(spec["fill"], scene)
+        twin["fill"] = _twin_fill(spec["fill"], kinds)
     for key in ("preprocess", "transforms", "eval_transforms"):
-        twin[key] = [_twin_step(step, scene) for step in spec.get(key, [])]
+        twin[key] = [_twin_step(step, kinds) for step in spec.get(key, [])]
     return twin
 
 
@@ -136,20 +151,24 @@ def truths(spec, form, scene, prefix):
     def run(twin, painter):
         return _run(twin, form, scene, prefix, painter)
 
-    twin = _twin_spec(spec, scene)
+    view = View(form, scene, spec)
+    twin = _twin_spec(spec, view.kinds)
     found, pixels = run(twin, paint.by_place)
     blending = {name for record in found.values() for name, _ in _blends(record)}
     partners_alone = _blackened_before(blending, spec, twin)
     partners = run(partners_alone, paint.by_place)[1] if partners_alone else {}
-    class_pixels = run(twin, paint.by_class)[1] if scene.kinds & CLASS_KINDS else {}
+    names = [view.names[name] for name in IMAGE_CLASSES]
+    groups = [{old for old in IMAGE_CLASSES if view.names[old] == name} for name in names]
+    class_pixels = run(twin, partial(paint.by_class, groups=groups))[1] if scene.kinds & CLASS_KINDS else {}
     result = {}
     for path, record in found.items():
         size = pixels[path].shape[1::-1]
-        truth = Truth(spec, list(scene), record["copy"] is not None, size, len(_applied(record, MIXES)))
+        truth = Truth(spec, view, record, size, len(_applied(record, MIXES)))
         if not _applied(record, RECOLOURS):
             truth.layers = _layers(record, pixels[path], partners.get(path))
             if class_pixels:
                 *shares, covered = class_pixels[path].mean(axis=(0, 1)) / paint.WHITE
-                truth.shares, truth.fill_share = dict(zip(IMAGE_CLASSES, shares, strict=True)), 1 - covered
+                truth.shares = {name: share for name, share in zip(names, shares, strict=True) if name}
+                truth.fill_share = 1 - covered
         result[str(Path(path).with_suffix("." + spec.get("format", "png")))] = truth
     return result

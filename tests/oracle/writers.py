@@ -11,7 +11,7 @@ import yaml
 from helpers import save, write
 from PIL import Image
 
-from oracle.scenes import CLASSES, IMAGE_CLASSES, KEYPOINTS, MIRRORED_KEYPOINTS, inside, mask_of
+from oracle.scenes import CLASSES, IMAGE_CLASSES, KEYPOINTS, MASK_IDS, MIRRORED_KEYPOINTS, classes_in, inside, mask_of
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -51,6 +51,11 @@ def masks(scene, root, paint, palette=False):
     for source in scene:
         save(root / source.split / "images" / f"{source.name}.png", paint(source))
         _save_mask(root / source.split / "masks" / f"{source.name}.png", mask_of(source), palette)
+
+
+def named_masks(scene, root, paint):
+    masks(scene, root, paint)
+    write(root / "classes.txt", _lines(["background", *CLASSES]))
 
 
 def table(scene, root, paint):
@@ -126,6 +131,8 @@ def _coco_shapes(kinds, thing, size):
         flat = inside(thing.rings[0], size).T.ravel()
         counts = np.diff(np.flatnonzero(np.diff(flat, prepend=False)), prepend=0, append=flat.size)
         shapes["segmentation"] = {"size": size[::-1], "counts": counts.tolist()}
+    if thing.is_crowd:
+        shapes["iscrowd"] = 1
     if thing.keypoints:
         shapes["keypoints"] = [value for point in thing.keypoints for value in (point if point[2] else (0, 0, 0))]
     return shapes
@@ -163,9 +170,36 @@ class Form(NamedTuple):
 
     layout: str
     kinds: set
-    write: Callable
+    writer: Callable
     given: str = ""
     """The file to give as IN, if not the folder."""
+
+    def write(self, scene, root, paint):
+        self.writer(scene, root, paint)
+        for source in scene:
+            for path in root.rglob(f"{source.name}.png") if source.is_damaged else ():
+                if not path.parent.name.startswith(("masks", "Segmentation")):
+                    path.write_bytes(path.read_bytes()[:60])
+
+    @property
+    def lists_classes(self):
+        return self.layout in ("yolo", "coco") or self.writer is named_masks
+
+    def classes(self, sources):
+        """The classes that IN has, in its order."""
+        if self.lists_classes:
+            return list(CLASSES)
+        return list(IMAGE_CLASSES) if "classes" in self.kinds else classes_in(sources)
+
+    def id(self, name):
+        """A class's number in IN, as text; None in a layout without any."""
+        if self.layout == "yolo":
+            return str(CLASSES.index(name))
+        return str(MASK_IDS[name]) if self.layout == "coco" or self.kinds == {"masks"} else None
+
+    def word(self, name):
+        """What IN calls a class. In masks that have no names, that is its value."""
+        return self.id(name) if self.kinds == {"masks"} and not self.lists_classes else name
 
 
 FORMS = {
@@ -177,6 +211,7 @@ FORMS = {
     "csv_masks": Form("csv", {"masks"}, table),
     "masks_grey": Form("masks", {"masks"}, masks),
     "masks_palette": Form("masks", {"masks"}, partial(masks, palette=True)),
+    "masks_named": Form("masks", {"masks"}, named_masks),
     "yolo_boxes": Form("yolo", {"boxes"}, yolo),
     "yolo_lists": Form("yolo", {"boxes"}, partial(yolo, lists=True)),
     "yolo_polygons": Form("yolo", {"polygons"}, yolo),
@@ -187,6 +222,7 @@ FORMS = {
     "coco_polygons": Form("coco", {"polygons"}, coco),
     "coco_runs": Form("coco", {"bitmaps"}, coco),
     "coco_keypoints": Form("coco", {"boxes", "keypoints"}, coco),
+    "coco_crowds": Form("coco", {"bitmaps", "crowds"}, coco),
     "voc_boxes": Form("voc", {"boxes"}, voc),
     "voc_masks": Form("voc", {"boxes", "masks"}, voc),
     "voc_object_masks": Form("voc", {"boxes", "masks", "bitmaps"}, voc),

@@ -1,0 +1,112 @@
+"""Every form into every layout, and `classes` on every form."""
+
+import re
+import shutil
+from contextlib import chdir
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pytest
+from helpers import files, rows, save
+
+import augcli
+from oracle import readers
+from oracle.checks import OUT
+from oracle.edits import IN
+from oracle.history import Case
+from oracle.scenes import CLASS_KINDS, classes_in
+from oracle.specs import draw_classes, draw_to, rows_for
+from oracle.targets import TREES
+from oracle.views import View
+from oracle.writers import CORNERS, FORMS
+
+MOVING = {"transforms": [{"flip": {"p": 1}}, {"rotate": {"degrees": [10, 25]}}]}
+HEADERS = {
+    "class": ["image", "label"],
+    "masks": ["image", "mask"],
+    "boxes": ["filename", "width", "height", "class", *CORNERS],
+}
+
+
+def small_case(number, form):
+    """With few sources, which have every class and every kind of label."""
+    while True:
+        case = Case(number, form)
+        case.scene.sources = {name: case.scene.sources[name] for name in ("p0", "p1", "p4")}
+        is_varied = len(classes_in(case.scene)) == (2 if case.form.kinds & CLASS_KINDS else 3)
+        if "crowds" in case.form.kinds:
+            is_varied &= any(thing.is_crowd for source in case.scene for thing in source.things)
+        if "classes" in case.form.kinds:
+            is_varied &= any(len(source.classes) > 1 for source in case.scene)
+        if is_varied:
+            case.write_in()
+            return case
+        number += 1000
+
+
+def play_or_refuse(case, spec):
+    cause = View(case.form, case.scene, spec).target.cause
+    outcome = case.run("aug", spec)
+    assert outcome == ("refused" if cause else "done"), case.story
+    if cause:
+        assert re.search(cause, case.refusal)
+        assert not OUT.exists()
+
+
+def test_every_layout_that_can_be_written_has_a_reader():
+    save("in/a.png")
+    with pytest.raises(augcli.AugcliError) as refusal:
+        augcli.run({"to": "?"}, "in", "out")
+    listed = set(re.findall(r"\w+", str(refusal.value).partition("Choose from:")[2]))
+    assert listed == set(readers.READERS) == set(TREES)
+
+
+@pytest.mark.parametrize("to", TREES)
+@pytest.mark.parametrize("form", FORMS)
+def test_a_form_goes_into_a_layout_or_is_refused(form, to):
+    case = small_case(list(FORMS).index(form) + list(TREES).index(to), form)
+    play_or_refuse(case, MOVING | {"to": to})
+    if to == "csv" and case.form.layout != "csv":
+        (kind,) = View(case.form, case.scene, {"to": to}).kinds
+        assert list(rows(OUT / "labels.csv")[0]) == [*HEADERS[kind], "split", "source"]
+
+
+@pytest.mark.parametrize("form", ["masks_grey", "yolo_polygons", "yolo_oriented", "yolo_poses", "coco_keypoints"])
+def test_the_kind_of_yolo_row_can_be_chosen(form):
+    for row in rows_for(FORMS[form]):
+        with TemporaryDirectory() as folder, chdir(folder):
+            play_or_refuse(small_case(0, form), MOVING | {"to": "yolo", "labels": {"kind": row}})
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_new_classes_or_a_new_layout_need_overwrite_and_give_what_a_fresh_run_does(form):
+    case = small_case(list(FORMS).index(form), form)
+    spec = MOVING | {"classes": draw_classes(case.rng, case.form, case.scene)}
+    play_or_refuse(case, spec)
+    dropped = case.form.word(classes_in(case.scene)[-1])
+    renamed = spec | {"classes": {"rename": {case.form.word("cat"): "beast"}, "drop": [dropped]}}
+    for changed in (renamed, spec | draw_to(case.rng, case.form, case.scene)):
+        assert case.run("aug", changed) == "refused" and "--overwrite" in case.refusal, case.story
+        assert case.run("aug", changed, overwrite=True) == "done", case.story
+        augcli.run(changed, IN / case.form.given, "fresh", workers=0)
+        assert files(OUT) == files("fresh")
+        shutil.rmtree("fresh")
+
+
+@pytest.mark.parametrize("fill", [{}, {"mask_fill": 255}], ids=["default", "255"])
+@pytest.mark.parametrize("form", ["masks_grey", "masks_named", "voc_masks", "coco_polygons"])
+def test_masks_are_renumbered_and_a_dropped_class_is_filled(form, fill):
+    case = small_case(0, form)
+    classes = {"drop": [case.form.word("cat")], "order": [case.form.word("fox")]}
+    play_or_refuse(case, MOVING | {"to": "masks", "classes": classes, "labels": fill})
+
+
+def test_a_region_of_the_sources_mask_is_one_object():
+    """Its two bars are joined only through corners, which the step cuts away."""
+    mask = np.zeros((32, 48), np.uint8)
+    mask[2:28, 12:16] = mask[2:28, 32:36] = mask[28:30, 16:32] = 1
+    save("in/images/a.png")
+    save("in/masks/a.png", mask)
+    step = {"crop": {"width": 48, "height": 16, "at": "center"}}
+    augcli.run({"to": "coco", "transforms": [step]}, "in", "out", workers=0)
+    assert [[thing.box for thing in entry.things] for entry in readers.coco(OUT)] == [[(12, 0, 36, 16)]]
