@@ -3,6 +3,7 @@
 import re
 import shutil
 from contextlib import chdir
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -14,7 +15,7 @@ from oracle import readers
 from oracle.checks import OUT
 from oracle.edits import IN
 from oracle.history import Case
-from oracle.scenes import CLASS_KINDS, classes_in
+from oracle.scenes import CLASS_KINDS, Thing, classes_in
 from oracle.specs import draw_classes, draw_to, rows_for
 from oracle.targets import TREES
 from oracle.views import View
@@ -99,6 +100,29 @@ def test_masks_are_renumbered_and_a_dropped_class_is_filled(form, fill):
     case = small_case(0, form)
     classes = {"drop": [case.form.word("cat")], "order": [case.form.word("fox")]}
     play_or_refuse(case, MOVING | {"to": "masks", "classes": classes, "labels": fill})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("form", ["yolo_polygons", "coco_runs"])
+def test_a_small_object_is_painted_over_a_large_one(form, order):
+    case = small_case(0, form)
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    things = [Thing("cat", (12, 12, 22, 22), [12 + 10 * square]), Thing("dog", (4, 4, 34, 34), [4 + 30 * square])]
+    case.scene.sources["p0"] = replace(case.scene.sources["p0"], things=tuple(things[::order]))
+    case.write_in()
+    play_or_refuse(case, MOVING | {"to": "masks"})
+
+
+@pytest.mark.parametrize("form", ["yolo_boxes", "masks_named"])
+@pytest.mark.parametrize("keys", [{"to": "coco"}, {"classes": {"order": ["fox", "cat"]}}], ids=["to", "classes"])
+def test_a_damaged_source_leaves_no_label_with_its_old_meaning(form, keys):
+    case = small_case(0, form)
+    play_or_refuse(case, MOVING)
+    case.scene.sources["p0"] = replace(case.scene.sources["p0"], is_damaged=True)
+    case.write_in()
+    assert case.run("aug", MOVING | keys, overwrite=True) == "failed", case.story
+    case.find_way_through(["aug"], MOVING | keys)
+    assert case.tally["ways through"]
 
 
 def test_a_region_of_the_sources_mask_is_one_object():
