@@ -129,6 +129,8 @@ class Case(Workspace):
         made = truths(spec, self.form, self.scene, prefix)
         earlier = {path: each.prefixes[prefix] for path, each in self.written.items() if prefix in each.prefixes}
         self._note(prefix, made, out_before, out)
+        for other in self.specs.keys() - {prefix} if overwrite else ():
+            self._note_evictions(other, spec, outcome)
         if outcome == "done":
             check_outputs(made, view, spec)
             check_notes(self.notes, view)
@@ -181,6 +183,18 @@ class Case(Workspace):
         for path, truth in made.items():
             if after.get(path) and after[path] != before.get(path):
                 self.written[path] = Written(truth)
+
+    def _note_evictions(self, other, spec, outcome):
+        """Another prefix may lose an output whose image stays, as the user's own or as this run's too."""
+        if outcome == "killed":
+            disagrees = agreeing(self.specs[other], spec) != self.specs[other]
+            gone = [path for path, each in self.written.items() if disagrees or each.is_users]
+        elif any(f"'{other}' loses" in note for note in self.notes):
+            gone = self.written.keys() - {record["path"] for record in records(OUT, other)}
+        else:
+            return
+        for path in gone:
+            self.written[path].prefixes.pop(other, None)
 
     def _check(self, prefix, view, made):
         self.finished.add(prefix)
