@@ -41,6 +41,7 @@ class Labels(Struct):
 
     objects: list[Object]
     regions: Any = ()
+    """It may be empty where no op will follow."""
     masks: tuple[Array, ...] = ()
     weights: Weights = {}
     """Set them before the first op, and read them with `class_weights`, which allows for the ops after a mix."""

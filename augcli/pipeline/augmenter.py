@@ -130,7 +130,8 @@ class Augmenter:
     def _settle(self, variant: Variant, labels: Labels) -> None:
         variant.weights, variant.dropped = class_weights(labels), labels.dropped
         variant.masks = [self.mirroring.of_mask(mask) if labels.mirrored else mask for mask in labels.masks]
-        if labels.objects:
+        variant.objects = labels.objects
+        if len(labels.regions):
             from augcli.engine.objects import settle
 
             options = self.spec.labels

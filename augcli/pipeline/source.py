@@ -105,7 +105,7 @@ class Sources:
     def open(self, sample: Sample, read: SourceBytes, resize: Transform | None = None, glance: bool = False) -> Source:
         """`resize` is a fixed step that is sure to come first, so a JPEG need not be decoded any larger.
 
-        With `glance` its pixels are not needed, and it is decoded only to find damage.
+        With `glance` no step will follow and its pixels are not needed, so it is decoded only to find damage.
         """
 
         def admit(size: Size, reducible: bool) -> int:
@@ -121,9 +121,23 @@ class Sources:
             decoded = codec.Decoded(sample.pixels, size_of(sample.pixels))
             check_size(*decoded.size)
         source = Source(_upright_picture(decoded), decoded)
-        if read.labels_sha256:
+        if glance and self._has_only_sound_boxes(sample, decoded.size):
+            source.picture.labels = Labels(list(sample.objects))  # Regions would take half as long as decoding.
+        elif read.labels_sha256:
             self._attach_labels(source, sample, read)
         return source
+
+    def _has_only_sound_boxes(self, sample: Sample, size: Size) -> bool:
+        """Whether an upright source's labels are boxes in pixels, none of which needs trimming."""
+        if sample.layers or self.dataset.in_fractions or self.dataset.derive or sample.declared not in (None, size):
+            return False
+        width, height = size
+        for item in sample.objects:
+            left, top, right, bottom = item.box
+            is_inside = 0 <= left < right <= width and 0 <= top < bottom <= height
+            if not is_inside or item.rings or item.packed or item.corners or item.keypoints:
+                return False
+        return True
 
     def _attach_labels(self, source: Source, sample: Sample, read: SourceBytes) -> None:
         from augcli.engine.objects import shape_objects, trim_to_canvas

@@ -49,7 +49,7 @@ class _YoloWriter(Writer):
 
     def pack(self, sample: Sample, output: Finished) -> Packed:
         format = self.format_for(output)
-        text = "".join(format.write(item, output.size) for item in output.objects)
+        text = "".join([format.write(item, output.size) for item in output.objects])
         return Packed(output.masks, [text.encode()] if self.has_rows else [])
 
     def entry(self, sample: Sample) -> Any:
