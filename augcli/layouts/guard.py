@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from augcli.data import Dataset
+from augcli.data import Dataset, Sample
 from augcli.data.paths import folder_of, name_of, stem_of
 from augcli.errors import DataError, counted, some
 from augcli.layouts.inventory import Tree
 from augcli.store import Store, join
 
 _LABEL_FILES = ("_annotations.", "metadata.jsonl", "via_region_data", "annotations.xml")
+_IMAGES = re.compile("(^|/)(jpeg)?images(/|$)", re.IGNORECASE)
 
 
 def refuse_unknown_labels(tree: Tree) -> None:
@@ -37,12 +39,19 @@ def refuse_labelled_list(dataset: Dataset) -> None:
             )
 
 
+def in_labelled_folders(samples: Sequence[Sample], labelled: Iterable[str]) -> list[Sample]:
+    """Beside a labelled set, a folder with no labels may hold anything, such as drawings of them."""
+    folders = set(map(folder_of, labelled))
+    folders |= set(filter(_IMAGES.search, {sample.folder for sample in samples}))
+    return [sample for sample in samples if sample.folder in folders or sample.held_out]
+
+
 def left_out(tree: Tree, dataset: Dataset) -> list[str]:
     """Notes on images and labels that the user may have meant to be carried."""
     if dataset.layout == "folders":
         labels = _labels_beside(tree.store, tree.root, folder_of(folder_of(tree.root)))
         return [f"{labels} is not carried. To carry it, give the folder above it as IN."] if labels else []
-    if dataset.layout in ("masks", "voc"):  # They take every image, and name the masks that have none.
+    if dataset.layout in ("masks", "voc"):  # Their readers name the images and masks that they leave out.
         return []
     used = {sample.location for sample in dataset.samples} | dataset.mask_locations()
     if unused := [path for path in tree.images if tree.location(path) not in used]:

@@ -17,6 +17,7 @@ from augcli.spec import Spec
 from augcli.store import join
 
 NAMES_FILE = "classes.txt"
+_NAMES_FILES = (NAMES_FILE, "class_names.txt")
 """Names the values of masks, a line for each from 0."""
 
 _IMAGE_WORD = r"images?|imgs?|jpegimages|rgb|inputs?|frames?|leftimg8bit"
@@ -161,12 +162,13 @@ def _dataset(tree: Tree, samples: list[Sample], index: _MaskIndex) -> Dataset:
         mask_names=read_mask_names(tree),
         notes=tuple(notes),
         unreadable=tree.unreadable,
-        passed_over=[path for path in tree.others if path != NAMES_FILE],
+        passed_over=[path for path in tree.others if path not in _NAMES_FILES],
     )
 
 
 def read_mask_names(tree: Tree) -> tuple[str, ...]:
-    return tuple(tree.lines(NAMES_FILE)) if tree.store.is_file(tree.location(NAMES_FILE)) else ()
+    found = next((name for name in _NAMES_FILES if tree.store.is_file(tree.location(name))), None)
+    return tuple(tree.lines(found)) if found else ()
 
 
 class MaskWriter(Writer):

@@ -63,7 +63,11 @@ class Augmenter:
         for sample in dataset.samples if spec.mixes else ():
             self.partners[_mixing_group(sample)].append(sample)
         self._resizes = {is_copy: self._leading_resize(self.steps(is_copy)) for is_copy in (False, True)}
-        if dataset.has_objects and (spec.mixes or "reflect" in spec.fills or "wrap" in spec.fills):
+        if (
+            dataset.has_objects
+            and not dataset.derive
+            and (spec.mixes or "reflect" in spec.fills or "wrap" in spec.fills)
+        ):
             _refuse_numbered_objects(dataset)
 
     def steps(self, is_copy: bool) -> Steps:

@@ -70,15 +70,29 @@ def rewritten(mask: Mask, legend: Legend) -> Mask:
     return Mask(ids, mask.orientation, list(legend.palette) or None)
 
 
-def objects_in(ids: Array) -> list[Object]:
-    """An object for each connected region. Id n is the class of index n - 1, and 0 is none."""
+def objects_in(ids: Array, instances: Array | None = None) -> list[Object]:
+    """An object for each of the instances, or else each connected region. Id n is of the class of index n - 1."""
+    if instances is not None and instances.ndim == 3:
+        instances = _packed(instances) if instances.shape[2] > 2 else instances[..., 0]
     objects = []
-    for value in np.flatnonzero(np.bincount(ids.ravel())[1:]).tolist():
-        _, regions, bounds, _ = cv2.connectedComponentsWithStats((ids == value + 1).view(np.uint8), connectivity=8)
+    for class_index in np.flatnonzero(np.bincount(ids.ravel())[1:]).tolist():
+        of_class = ids == class_index + 1
+        if instances is not None:
+            for number in np.unique(instances[of_class & (instances > 0)]):
+                pixels = (of_class & (instances == number)).view(np.uint8)
+                left, top, width, height = cv2.boundingRect(pixels)
+                objects.append(_object(class_index, pixels[top : top + height, left : left + width].copy(), left, top))
+            of_class &= instances == 0
+        _, regions, bounds, _ = cv2.connectedComponentsWithStats(of_class.view(np.uint8), connectivity=8)
         for number, (left, top, width, height, _) in enumerate(bounds[1:].tolist(), 1):
             pixels = (regions[top : top + height, left : left + width] == number).view(np.uint8)
-            objects.append(Object(value, (left, top, left + width, top + height), bitmap=Bitmap(pixels, left, top)))
+            objects.append(_object(class_index, pixels, left, top))
     return objects
+
+
+def _object(class_index: int, pixels: Array, left: int, top: int) -> Object:
+    height, width = pixels.shape
+    return Object(class_index, (left, top, left + width, top + height), bitmap=Bitmap(pixels, left, top))
 
 
 def painted(objects: Sequence[Object], size: Size, class_count: int) -> Array:

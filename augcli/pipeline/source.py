@@ -155,7 +155,7 @@ class Sources:
             source.masks, objects = [codec.Mask(masks.painted(objects, frame, len(self.dataset.classes.items)))], []
         layers = tuple(_upright_mask(mask, turn, stored, is_stored) for mask in source.masks)
         if self.dataset.derive == "objects":
-            objects, frame, is_stored = masks.objects_in(layers[0]), turn.size, False
+            objects, frame, is_stored = masks.objects_in(*layers), turn.size, False
             source.masks, layers = [], ()
         labels, source.clipped = trim_to_canvas(shape_objects(objects, frame, self._ellipses), frame)
         if is_stored and objects:

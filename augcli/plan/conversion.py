@@ -137,15 +137,17 @@ def _with_plain_objects(sample: Sample, holds: frozenset[str], needs_outlines: b
 
 def _masks_only(dataset: Dataset, to: str, route: Route) -> Dataset:
     def with_one_mask(sample: Sample) -> Sample:
-        layers = tuple(layer for layer in sample.layers if layer.kind == "classes")
-        return replace(sample, objects=(), layers=layers[:1], carried=None, classes=())
+        layers = [layer for layer in sample.layers if layer.kind == "classes"][:1]
+        if layers and route.derive:  # It tells touching objects apart.
+            layers += [layer for layer in sample.layers if layer.kind == "instances"][:1]
+        return replace(sample, objects=(), layers=tuple(layers), carried=None, classes=())
 
     samples, notes = list(map(with_one_mask, dataset.samples)), []
     if dataset.has_objects:
         notes.append(f"Left out the boxes, since {to} holds the masks.")
     elif dataset.classes.items:
         notes.append(f"Left out the classes of whole images, which {to} can't hold beside their masks.")
-    if any(len(sample.layers) > 1 for sample in dataset.samples):
+    if any(len(given.layers) > len(new.layers) for given, new in zip(dataset.samples, samples, strict=True)):
         notes.append(f"Left out all but the first mask of classes of each image, since {to} takes one.")
     if route.derive and "polygons" not in route.holds:
         notes.append(f"The masks' regions are written as the boxes around them, which is all that {to} holds here.")

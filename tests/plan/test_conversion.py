@@ -201,3 +201,41 @@ def test_advice_for_a_spec_tells_convert_s_user_how_to_give_one():
     assert "labels: {mask_fill: 255}" in said and "copies: 0 and keep_originals: true" in said
     convert("voc", labels={"mask_fill": 255})
     assert voc_boxes("out/Annotations/a.xml") == [np.add(box_of("a"), (1, 1, 0, 0)).tolist()]
+
+
+def make_voc_of_masks():
+    save("in/JPEGImages/a.png", square("a"))
+    classes, instances = np.zeros((2, 80, 100), np.uint8)
+    classes[10:30, 10:50] = classes[60:70, 10:20] = 2
+    instances[10:30, 10:30] = instances[60:70, 10:20] = 1
+    instances[10:30, 30:50] = 2
+    save("in/SegmentationClass/a.png", classes)
+    save("in/SegmentationObject/a.png", instances)
+    write("in/class_names.txt", "_background_\ncar\nbus\n")
+
+
+def test_object_masks_tell_touching_objects_apart_and_join_pieces():
+    make_voc_of_masks()
+    convert("csv", out="table")
+    convert("coco")
+    assert [(each["bbox"], each["category_id"]) for each in annotations_in()] == [
+        ([10, 10, 20, 60], 2),
+        ([30, 10, 20, 20], 2),
+    ]
+    assert Path("table/classes.txt").read_text().split() == ["_background_", "car", "bus"]
+
+
+def test_masks_alone_get_no_xml_that_says_there_are_no_objects():
+    make_voc_of_masks()
+    convert("voc")
+    assert Path("out/SegmentationObject/a.png").is_file()
+    assert not Path("out/Annotations").exists()
+
+
+@pytest.mark.parametrize("layout", ["voc", "yolo"])
+def test_drawings_of_the_labels_are_not_taken_for_backgrounds(layout):
+    LAYOUTS[layout][0]({"a": "train"})
+    Path("in/data.yaml").unlink(missing_ok=True)
+    save("in/Visualization/a.png", square("a"))
+    assert "Left out 1 image" in convert("coco")
+    assert [path.name for path in Path("out").rglob("*.png")] == ["a.png"]

@@ -13,6 +13,7 @@ from augcli.data.paths import fold, folder_of, stem_of, without_extension
 from augcli.data.splits import kind_of
 from augcli.errors import DataError, counted, some
 from augcli.layouts.base import Request
+from augcli.layouts.guard import in_labelled_folders
 from augcli.layouts.inventory import Tree
 from augcli.layouts.masks import read_mask_names
 from augcli.layouts.parallel import parse_files
@@ -102,16 +103,18 @@ def _read(
         sample = Sample(path, tree.location(path), folder_of(path), layers=layers, native=xml_folder)
         samples.append(_with_file(sample, texts[key], files[texts[key]]) if key in texts else sample)
     sets = {path: _read_set(tree, path) for path in tree.ending_in("txt") if under(path, ("imagesets",))}
+    samples = _split_by_lists(split_by_folder(samples, tree.store, tree.root), sets)
+    samples = in_labelled_folders(samples, (path for path, key in keys.items() if key in texts or key in masks))
     return Dataset(
         layout="voc",
         store=tree.store,
         root=tree.root,
-        samples=_split_by_lists(split_by_folder(samples, tree.store, tree.root), sets),
+        samples=samples,
         classes=classes,
         shapes=shapes_of(samples),
         mask_names=read_mask_names(tree) if masks else (),
         zero_is_background=True,
-        notes=_notes(set(keys.values()), masks, texts),
+        notes=_notes(keys, {sample.path for sample in samples}, masks, texts),
         unreadable=tree.unreadable,
         native=sets,
     )
@@ -144,10 +147,14 @@ def _with_file(sample: Sample, path: str, file: VocFile | str) -> Sample:
     )
 
 
-def _notes(images: set[ImageKey], masks: dict[ImageKey, list[str]], texts: dict[ImageKey, str]) -> tuple[str, ...]:
-    notes = []
+def _notes(
+    keys: dict[str, ImageKey], used: set[str], masks: dict[ImageKey, list[str]], texts: dict[ImageKey, str]
+) -> tuple[str, ...]:
+    notes, images = [], {keys[path] for path in used}
+    if others := sorted(keys.keys() - used):
+        notes.append(f"Left out {counted(len(others), 'image')} in folders with no labels: {some(others, 3)}.")
     if bare := len(images - masks.keys() - texts.keys()):
-        notes.append(f"{counted(bare, 'image')} with no label file, taken as background.")
+        notes.append(f"{counted(bare, 'image')} with no {'label file, taken as background' if texts else 'mask'}.")
     unused = [texts[key] for key in texts.keys() - images]
     unused += [path for key in masks.keys() - images for path in masks[key]]
     if unused:

@@ -147,9 +147,14 @@ class StandardVoc(_VocWriter):
         if self._is_native:
             self.holds |= {"keypoints", "masks"}
 
+    def has_xml(self, sample: Sample) -> bool:
+        return not self._is_native or sample.native is not None
+
     def place(self, sample: Sample) -> Place:
-        folders = (_mask_folder(layer.folder) for layer in (sample.layers if self._is_native else ()))
-        return Place("JPEGImages", (*((folder, ".png") for folder in folders), ("Annotations", ".xml")))
+        files = [(_mask_folder(layer.folder), ".png") for layer in sample.layers if self._is_native]
+        if self.has_xml(sample):
+            files.append(("Annotations", ".xml"))
+        return Place("JPEGImages", tuple(files))
 
     def entry(self, sample: Sample) -> Any:
         names = _list_names(folder_name(plain_split(sample.split)))

@@ -13,6 +13,7 @@ from augcli.data.dataset import Shape
 from augcli.data.paths import fold, folder_of, name_of, stem_of, without_extension
 from augcli.errors import DataError, ImageError, counted, some
 from augcli.layouts.base import Request
+from augcli.layouts.guard import in_labelled_folders
 from augcli.layouts.inventory import Finder, Tree
 from augcli.layouts.parallel import parse_files
 from augcli.layouts.yolo.config import Config, find_configs, load_config
@@ -57,7 +58,10 @@ def _read_without_yaml(tree: Tree, request: Request) -> Dataset:
     if found := next((path for path in _NAME_FILES if path in tree.others), None):
         names = dict(enumerate(tree.lines(found)))
         native = YoloSet(Config(names=names, count=len(names) or None), name_file=(found, tree.read(found)))
-    return _labelled(tree, all_images(tree), native, request)
+    images = all_images(tree)
+    if labelled := _label_files(tree, images.samples)[0]:
+        images = images._replace(samples=in_labelled_folders(images.samples, labelled))
+    return _labelled(tree, images, native, request)
 
 
 def _labelled(tree: Tree, images: Images, native: YoloSet, request: Request) -> Dataset:
