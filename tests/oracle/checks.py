@@ -67,9 +67,8 @@ def check_out(written, scene, prefix, view, finished, lost, tally):
     layouts = {truth.view.layout for each in written.values() for truth in each.prefixes.values()}
     entries = {layout: readers.READERS[layout](OUT) for layout in sorted(layouts | {view.layout})}
     for layout, listed in entries.items():
-        # The index of another layout is mended only when its own prefix runs again.
-        excused = () if layout == view.layout else {entry.path for entry in listed}
-        _check_listing(f"the {layout} index", listed, excused)
+        # A run has no cause to mend the index of another layout for what the user removed.
+        _check_listing(f"the {layout} index", listed, () if layout == view.layout else lost)
     for name in sorted({name for each in written.values() for name in each.prefixes}):
         truths = {path: each.prefixes[name] for path, each in written.items() if name in each.prefixes}
         layout = next(iter(truths.values())).view.layout

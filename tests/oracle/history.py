@@ -187,14 +187,22 @@ class Case(Workspace):
     def _note_evictions(self, other, spec, outcome):
         """Another prefix may lose an output whose image stays, as the user's own or as this run's too."""
         if outcome == "killed":
-            disagrees = agreeing(self.specs[other], spec) != self.specs[other]
+            disagrees = agreeing(self.specs[other], spec) != self.specs[other] or not self._is_alike(other, spec)
             gone = [path for path, each in self.written.items() if disagrees or each.is_users]
         elif any(f"'{other}' loses" in note for note in self.notes):
-            gone = self.written.keys() - {record["path"] for record in records(OUT, other)}
+            staying = {record["path"] for record in records(OUT, other)}
+            # An index of another layout is withdrawn whole, until its own prefix runs again.
+            is_withdrawn = not self._is_alike(other, spec)
+            gone = [path for path in self.written if is_withdrawn or path not in staying]
         else:
             return
         for path in gone:
             self.written[path].prefixes.pop(other, None)
+
+    def _is_alike(self, other, spec):
+        """Whether all that another prefix has in OUT is in this spec's layout."""
+        views = [each.prefixes[other].view for each in self.written.values() if other in each.prefixes]
+        return {view.layout for view in views} <= {View(self.form, self.scene, spec).layout}
 
     def _check(self, prefix, view, made):
         self.finished.add(prefix)
