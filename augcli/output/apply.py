@@ -85,7 +85,7 @@ class _Application:
     def _clear_the_way(self, was_interrupted: bool) -> None:
         """Files go before their lines do. Once this is saved, no path has two lines that disagree."""
         changes, indexes = self._changes, self._indexes
-        aside = list(dict.fromkeys(changes.in_the_way + changes.leaking + changes.set_aside))
+        aside = changes.aside
         removes = bool(changes.doomed or aside or indexes.orphans)
         if removes:
             indexes.withdraw()
@@ -98,8 +98,9 @@ class _Application:
             self._edit_other(other)
         has_dropped = bool(changes.own.dropped)
         changes.own.make()
-        # The header says what the journal's labels mean, so a first run saves it before it writes any.
-        if was_interrupted or removes or has_dropped or not self._manifest.header:
+        # Without a header, the labels in a journal count as IN's own.
+        needs_header = not self._manifest.header and self._plan.spec.relabels
+        if was_interrupted or removes or has_dropped or needs_header:
             self._store.tidy(self._root, {*changes.forgotten_folders, *map(folder_of, indexes.earlier)})
             self._manifest.save(self._header(indexes.owned), is_finished=False)
 

@@ -56,6 +56,8 @@ class Changes(Struct):
     """Files that are not as augcli wrote them, where the run must write."""
     leaking: list[str] = []
     """Images that are not augcli's to delete, and would put one picture in two splits."""
+    misleading: list[str] = []
+    """Images that are not augcli's to delete, and are damaged or have labels that would mean something else."""
     set_aside: list[str] = []
     forgotten_folders: set[str] = set()
     stale: Counter[str] = field(default_factory=Counter)
@@ -76,6 +78,10 @@ class Changes(Struct):
         if ours:
             self.doomed.append(ours)
         return ours
+
+    @property
+    def aside(self) -> list[str]:
+        return list(dict.fromkeys(self.in_the_way + self.leaking + self.misleading + self.set_aside))
 
     @property
     def removed(self) -> int:
@@ -108,5 +114,10 @@ class Changes(Struct):
             reasons.append(
                 f"One picture would be in two splits, which leaks it, through {listed(self.leaking)} left from an "
                 "earlier run, which augcli can't be sure are its own."
+            )
+        if self.misleading:
+            reasons.append(
+                f"A trainer would misread {listed(self.misleading)} that this run no longer makes, and that are yours "
+                "or were edited: they are damaged, or have the classes or the layout of an earlier run."
             )
         return " ".join(reasons)

@@ -6,10 +6,12 @@ from augcli.execution.dispatch import Workers
 from augcli.output import migration
 from augcli.output.changes import Changes, Edits
 from augcli.output.comparison import Comparison
+from augcli.output.hashing import hash_files
 from augcli.output.indexes import Indexes
-from augcli.output.leaks import Sides, leaking_strays, source_hashes
-from augcli.output.manifest import SUFFIX, DamagedManifest, Manifest, Record, prefixes_in
+from augcli.output.leaks import Sides, is_picture, leaking_strays, source_hashes
+from augcli.output.manifest import DamagedManifest, Manifest, Record, prefixes_in
 from augcli.output.neighbours import Neighbours, mismatch
+from augcli.plan.ancestry import MANIFEST_SUFFIX
 from augcli.plan.outputs import Plan
 from augcli.store import join
 
@@ -31,10 +33,11 @@ def diff(plan: Plan, workers: Workers, repair: bool) -> Diff:
     comparison = Comparison(plan, changes, neighbours, workers)
     comparison.run()
     neighbours.doom_evicted(workers)
-    kept = _still_fitting(
-        [record for path in comparison.kept if (record := own.manifest.get(path))], plan, changes, sides
-    )
-    _find_leaking_files(plan, changes, sides)
+    is_misfit = bool(mismatch(own.manifest, plan))
+    kept = [record for path in comparison.kept if (record := own.manifest.get(path))]
+    kept = _still_fitting(kept, plan, changes, sides, is_misfit)
+    _examine_left(plan, changes, sides, [own, *neighbours.misfits] if is_misfit else neighbours.misfits)
+    _find_leaking_strays(plan, changes)
     indexes = Indexes(plan, changes, neighbours.sharers, kept)
     changes.in_the_way += indexes.in_the_way(is_complete=not changes.todo)
     changes.stale["orphan"] += len(indexes.orphans)
@@ -49,7 +52,7 @@ def _load(plan: Plan, workers: Workers, repair: bool) -> Changes:
     except DamagedManifest:
         if not repair:
             raise
-        manifest, damaged = Manifest(store, root, prefix).load_journals(), [prefix + SUFFIX]
+        manifest, damaged = Manifest(store, root, prefix).load_journals(), [prefix + MANIFEST_SUFFIX]
     others = [Manifest(store, root, each).load() for each in prefixes_in(store.entries(root)) if each != prefix]
     migration.renew(manifest, plan, workers)
     edits = []
@@ -60,24 +63,27 @@ def _load(plan: Plan, workers: Workers, repair: bool) -> Changes:
     return Changes(edits[0], edits[1:], failures=dict(plan.dataset.unreadable), in_the_way=damaged)
 
 
-def _still_fitting(kept: list[Record], plan: Plan, changes: Changes, sides: Sides) -> list[Record]:
+def _still_fitting(kept: list[Record], plan: Plan, changes: Changes, sides: Sides, is_misfit: bool) -> list[Record]:
     """What is left of a source that can't be read may be all there is of it, so it is set aside and not deleted."""
     hashes, staying = source_hashes(changes.own.manifest) if kept else {}, []
-    has_other_labels = bool(kept and mismatch(changes.own.manifest, plan))
     for record in kept:
-        if not has_other_labels and not sides.leak(record.origin(), hashes, is_same_set=True):
+        if not is_misfit and not sides.leak(record.origin(), hashes, is_same_set=True):
             staying.append(record)
             continue
         changes.own.dropped.add(record.path)
         changes.stale["unfit"] += 1
-        (changes.leaking if record.adopted else changes.set_aside).extend(record.files())
+        found = hash_files((plan.recipe.store, plan.recipe.root), [list(record.files())])[0]
+        if not record.adopted and found.items() <= record.files().items():
+            changes.set_aside += found
+        else:
+            (changes.misleading if is_misfit else changes.leaking).extend(found)
     return staying
 
 
-def _find_leaking_files(plan: Plan, changes: Changes, sides: Sides) -> None:
-    all_edits = [changes.own, *changes.others]
+def _examine_left(plan: Plan, changes: Changes, sides: Sides, misfits: list[Edits]) -> None:
+    """Images that are outputs no longer may stay only where they do no harm."""
     written = {job.paths(copy)[0] for job in changes.todo for copy in job.copies} if changes.in_the_way else set()
-    for edits in all_edits:
+    for edits in (changes.own, *changes.others):
         hashes = source_hashes(edits.manifest) if edits.left else {}
         for path, origin in list(edits.left.items()):
             if path in written or path in changes.own.renewed:
@@ -85,6 +91,13 @@ def _find_leaking_files(plan: Plan, changes: Changes, sides: Sides) -> None:
             elif sides.leak(origin, hashes, is_same_set=edits is changes.own):
                 changes.leaking.append(path)
                 del edits.left[path]
-    accounted = {*changes.own.renewed, *changes.in_the_way, *changes.leaking}
+            elif any(edits is each for each in misfits) or not is_picture(plan, path):
+                changes.misleading.append(path)
+                del edits.left[path]
+
+
+def _find_leaking_strays(plan: Plan, changes: Changes) -> None:
+    all_edits = [changes.own, *changes.others]
+    accounted = {*changes.own.renewed, *changes.aside}
     accounted.update(path for edits in all_edits for path in edits.left)
     changes.leaking += leaking_strays(plan, (edits.manifest for edits in all_edits), accounted)

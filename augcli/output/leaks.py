@@ -100,7 +100,7 @@ def leaking_strays(plan: Plan, known: Iterable[Manifest], accounted: set[str]) -
                 leaking_prefixes.add(prefix)
     # Any other copy from the same run may be a mosaic with a share of that picture.
     suspects = {*originals, *(path for prefix in leaking_prefixes for path in by_prefix[prefix])}
-    return sorted(path for path in suspects if _is_picture(plan, path))
+    return sorted(path for path in suspects if is_picture(plan, path))
 
 
 def _without_masks(strays: list[str], plan: Plan) -> list[str]:
@@ -131,8 +131,10 @@ def _copy_of(folder: str, stem: str, homes: dict[tuple[str, str], list[tuple[Job
             yield from ((prefix, job) for job, _ in homes.get((folder, source), ()) if prefix)
 
 
-def _is_picture(plan: Plan, path: str) -> bool:
+def is_picture(plan: Plan, path: str) -> bool:
     try:
-        return name_of(path).endswith(".npy") or bool(codec.probe(plan.recipe.store.read(join(plan.recipe.root, path))))
+        return name_of(path).endswith(".npy") or bool(
+            codec.decode(plan.recipe.store.read(join(plan.recipe.root, path)))
+        )
     except (OSError, ImageError):
         return False

@@ -16,11 +16,11 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from augcli.errors import Refusal
+from augcli.plan.ancestry import MANIFEST_SUFFIX, partners_in
 from augcli.store.base import Store, join
 from augcli.text import NULL, from_json, to_json
 
 FORMAT_VERSION = 2
-SUFFIX = ".manifest.jsonl"
 _JOURNAL_MARK = f"format{FORMAT_VERSION}-"
 _MOST_HELD = 32_000_000
 
@@ -90,8 +90,7 @@ class Record(Struct, omit_defaults=True, gc=False):
 
     def origin(self) -> Origin:
         steps = msgspec.json.decode(self.draws) if b'"partners"' in bytes(self.draws) else []
-        partners = (source for step in steps for source in step.get("partners", {}).get("sources", ()))
-        return Origin(self.source, self.source_sha256, self.split, tuple(partners))
+        return Origin(self.source, self.source_sha256, self.split, tuple(partners_in(steps)))
 
 
 class Tally(Struct, gc=False):
@@ -141,7 +140,7 @@ class Manifest:
 
     def __init__(self, store: Store, root: str, prefix: str) -> None:
         self.store, self.root, self.prefix = store, root, prefix
-        self.path = join(root, prefix + SUFFIX)
+        self.path = join(root, prefix + MANIFEST_SUFFIX)
         self.header: Header | None = None
         self.index_files: dict[str, set[str]] = {}
         """Every hash that augcli gave each index file."""

@@ -92,7 +92,7 @@ def _has_same_steps(manifest: Manifest, plan: Plan) -> bool:
     has_functions = any(isinstance(step, Function) for step in plan.spec.all_steps)
     keys = ["seed"] if has_functions else ["seed", "preprocess", "transforms"]
     now = {key: as_data(getattr(plan.spec, key)) for key in keys}
-    return not (plan.spec.to or plan.spec.classes) and all(earlier.get(key, now[key]) == now[key] for key in now)
+    return not plan.spec.relabels and all(earlier.get(key, now[key]) == now[key] for key in now)
 
 
 def _inherited(manifest: Manifest, job: Job, copy: int) -> Record | None:

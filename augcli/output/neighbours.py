@@ -30,8 +30,7 @@ def mismatch(manifest: Manifest, plan: Plan) -> str:
     """Why the labels of a manifest's outputs would mean something else beside this plan's, if they would."""
     header, writer, schema = manifest.header, plan.recipe.writer, schema_of(plan)
     if not header or not header.layout:  # Version 1 does not say, but it had no `to` and no `classes`.
-        is_converted = manifest.inherits and (plan.spec.to or plan.spec.classes)
-        return "wrote IN's own layout and classes" if is_converted else ""
+        return "wrote IN's own layout and classes" if len(manifest) and plan.spec.relabels else ""
     if header.layout != writer.name:
         return f"wrote {header.layout}, and this run writes {writer.name}"
     for key, value in header.schema.items():
@@ -48,6 +47,8 @@ class Neighbours:
         self._evicted: list[tuple[Edits, Record]] = []
         self.sharers = [other for other in changes.others if other.manifest.index_files.keys() & index_paths]
         """Those whose outputs are in the same index files."""
+        self.misfits: list[Edits] = []
+        """Those that share files or folders with this run, and whose labels mean something else."""
         self._same_set: set[str] = set()
         for other in changes.others:
             self._examine(other)
@@ -61,6 +62,8 @@ class Neighbours:
         if is_entwined and hashes:
             self._refuse_other_data_set(other, hashes)
         difference = mismatch(other.manifest, self._plan) if is_entwined else ""
+        if difference:
+            self.misfits.append(other)
         jobs = defaultdict(list)
         for job in self._plan.jobs if other in self.sharers else ():
             jobs[job.sample.path].append(job)

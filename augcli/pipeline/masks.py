@@ -70,6 +70,15 @@ def rewritten(mask: Mask, legend: Legend) -> Mask:
     return Mask(ids, mask.orientation, list(legend.palette) or None)
 
 
+def without_background(instances: Array, classes: Array) -> Array:
+    """An object mask less the objects whose class has become the background."""
+    if instances.shape[:2] != classes.shape[:2]:
+        raise ImageError("its class mask and its object mask differ in size; make them the same size")
+    kept = instances.copy()
+    kept[~np.atleast_3d(classes).any(axis=2)] = 0
+    return kept
+
+
 def objects_in(ids: Array, instances: Array | None = None) -> list[Object]:
     """An object for each of the instances, or else each connected region. Id n is of the class of index n - 1."""
     if instances is not None and instances.ndim == 3:

@@ -172,6 +172,10 @@ class Sources:
                 decoded.append(masks.rewritten(mask, legend) if legend else mask)
         except ImageError as error:
             raise ImageError(f"its mask: {error}") from None
+        if self.dataset.renames and not sample.carried:
+            pairs = zip(sample.layers, decoded, strict=True)
+            for mask in (mask for layer, mask in pairs if layer.kind == "instances" and mask is not decoded[0]):
+                mask.pixels = masks.without_background(mask.pixels, decoded[0].pixels)
         return decoded
 
 

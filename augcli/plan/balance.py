@@ -28,7 +28,9 @@ def copy_counts(dataset: Dataset, spec: Spec) -> tuple[list[int], list[str]]:
         return counts, []
     classes = _members(dataset)
     if len(classes) == 1 and spec.balance is True:
-        raise DataError(f"balance finds only the class '{min(classes)}'. Give the folder that holds the class folders.")
+        is_one_folder = dataset.layout == "folders" and not dataset.renames
+        advice = "Give the folder that holds the class folders" if is_one_folder else "Remove balance from the spec"
+        raise DataError(f"balance finds only the class '{min(classes)}'. {advice}.")
     originals = int(spec.keep_originals)
     largest = max(map(len, classes.values())) * (spec.copies + originals)
     target = largest if spec.balance is True else spec.balance

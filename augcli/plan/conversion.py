@@ -90,11 +90,13 @@ def _lost_shapes(dataset: Dataset, to: str, route: Route) -> list[str]:
 
 
 def _one_class_each(dataset: Dataset) -> Dataset:
+    if not dataset.classes.items:
+        raise DataError("to: folders needs a class for each image, and IN has none. Choose csv, or leave out to.")
     if several := next((sample for sample in dataset.samples if len(sample.classes) > 1), None):
         raise DataError(
             f"to: folders gives each image one class, and {several.path} has {len(several.classes)}. Choose csv."
         )
-    if dataset.classes.items and (bare := [sample.path for sample in dataset.samples if not sample.classes]):
+    if bare := [sample.path for sample in dataset.samples if not sample.classes]:
         return dataset.noting(
             f"Put {counted(len(bare), 'image')} with no class beside the class folders: {some(bare, 3)}."
         )

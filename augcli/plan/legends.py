@@ -144,6 +144,7 @@ def _renumbered(dataset: Dataset, spec: Spec, survey: Survey, renaming: Renaming
     names: tuple[str, ...] = ()
     if keeps_colors:
         legend = Legend("colors", survey.white, table, "colors")
+        dataset = dataset.noting("The masks stay in colour, which has no names or order. For ids, add to: masks.")
     else:
         colors = {
             table[value]: color for value, color in sorted(survey.colors.items(), reverse=True) if new.get(value, 1)

@@ -64,7 +64,7 @@ def name_jobs(dataset: Dataset, spec: Spec, writer: Writer, counts: list[int]) -
         )
     jobs = [_job(sample, count, spec, writer) for sample, count in zip(dataset.samples, counts, strict=True)]
     unlisted = [_job(Sample(path, "", folder_of(path)), 0, spec, writer) for path in dataset.unlisted_names]
-    _tell_stems_apart(jobs + unlisted, folders_first=bool(spec.to or spec.classes))
+    _tell_stems_apart(jobs + unlisted, folders_first=spec.relabels)
     is_blend = blends_classes(dataset, spec)
     for job in jobs:
         job.is_blend = is_blend

@@ -27,24 +27,34 @@ class _Turned(NamedTuple):
     mask_size: Size | None
 
 
-def with_orientations(dataset: Dataset, spec: Spec, workers: Workers) -> Dataset:
+def with_orientations(dataset: Dataset, whole: Dataset, spec: Spec, workers: Workers) -> Dataset:
+    """`whole` has the excluded sources too, which may be the only ones that show the reading."""
     if given := spec.labels.orientation:
         dataset = replace(dataset, samples=[replace(sample, orientation=given) for sample in dataset.samples])
-    doubtful = [
-        (index, sample)
-        for index, sample in enumerate(dataset.samples)
-        if sample.location and (spec.only_converts or (not given and (sample.declared or sample.layers)))
-    ]
-    files = [(sample.location, sample.layers[0].location if sample.layers else "") for _, sample in doubtful]
-    found = workers.for_quick_work(len(files), dataset.store).results(_probe, dataset.store, files)
-    turned = {index: each for (index, _), each in zip(doubtful, found, strict=True) if each}
     samples = list(dataset.samples)
+    turned = _turned_among(samples, dataset.store, spec, workers)
     evidence = {} if given else {index: _evidence(samples[index], each) for index, each in turned.items()}
     seen = set(evidence.values())
+    if seen == {"none"}:
+        kept = {sample.path for sample in samples}
+        others = [sample for sample in whole.samples if sample.path not in kept]
+        found = _turned_among(others, dataset.store, spec, workers)
+        seen |= {_evidence(others[index], each) for index, each in found.items()}
     for index, own in evidence.items():
         samples[index] = _read_as(samples[index], _reading(own, seen))
     dataset = replace(dataset, samples=samples)
     return _without_loss(dataset, list(turned)) if spec.only_converts and turned else dataset
+
+
+def _turned_among(samples: list[Sample], store: Store, spec: Spec, workers: Workers) -> dict[int, _Turned]:
+    """By their indexes, of those for which it matters."""
+    doubtful = {
+        index: (sample.location, sample.layers[0].location if sample.layers else "")
+        for index, sample in enumerate(samples)
+        if sample.location and (spec.only_converts or (not sample.orientation and (sample.declared or sample.layers)))
+    }
+    found = workers.for_quick_work(len(doubtful), store).results(_probe, store, list(doubtful.values()))
+    return {index: each for index, each in zip(doubtful, found, strict=True) if each}
 
 
 def _probe(store: Store, files: list[tuple[str, str]]) -> list[_Turned | None]:

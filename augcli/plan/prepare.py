@@ -20,9 +20,9 @@ def prepare(
 ) -> Dataset:
     """`narrow` may leave further sources out, before the split."""
     _refuse_partial(dataset, spec)
-    dataset = _not_empty(without_excluded(dataset, spec.exclude), spec)
+    whole, dataset = dataset, _not_empty(without_excluded(dataset, spec.exclude), spec)
     route = route_for(dataset, spec)
-    dataset = with_orientations(dataset, spec, workers)
+    dataset = with_orientations(dataset, whole, spec, workers)
     surveys = survey_masks(dataset, spec, route, workers)
     renaming = Renaming(spec.classes, [dataset.classes, mask_classes(surveys)])
     dataset = with_classes(dataset, renaming)

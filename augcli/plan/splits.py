@@ -12,6 +12,7 @@ from augcli.data.splits import held_kind, kind_of
 from augcli.errors import DataError, nearest_name
 from augcli.execution.dispatch import Workers
 from augcli.pipeline.source import Sources, hash_sources
+from augcli.plan.ancestry import ancestors
 from augcli.plan.balance import rarest_class
 from augcli.spec import Spec
 from augcli.spec.model import Split
@@ -52,7 +53,7 @@ def _split(dataset: Dataset, split: Split, seed: int, workers: Workers) -> Datas
     pool = [sample for sample in dataset.samples if kind_of(sample.split) == "train"]
     pool = pool or [sample for sample in dataset.samples if not held_kind(sample.split)]
     hashes = [image for image, _ in workers.results(hash_sources, Sources(dataset), pool)]
-    sides = _sides(_strata(pool, _inseparable(pool, hashes, split.group), seed), shares)
+    sides = _sides(_strata(pool, _inseparable(pool, hashes, split.group, ancestors(dataset)), seed), shares)
     samples = [_moved(sample, sides.get(id(sample))) for sample in dataset.samples]
     empty = sorted(shares.keys() - sides.values())
     notes = [f"The {name} split is empty: there are too few sources, or groups, for its share." for name in empty]
@@ -95,8 +96,10 @@ def _sides(strata: list[list[Group]], shares: dict[str, float]) -> dict[int, str
     return sides
 
 
-def _inseparable(samples: list[Sample], hashes: list[str], pattern: str | None) -> list[Group]:
-    """Groups that must stay on one side: equal bytes, a shared match, or Roboflow's copies of one photo."""
+def _inseparable(
+    samples: list[Sample], hashes: list[str], pattern: str | None, made_from: dict[str, list[str]]
+) -> list[Group]:
+    """Groups that must stay on one side: equal bytes, a shared match, or copies of one photo."""
     leaders = list(range(len(samples)))
 
     def leader(index: int) -> int:
@@ -110,7 +113,7 @@ def _inseparable(samples: list[Sample], hashes: list[str], pattern: str | None) 
         match = re.search(pattern, sample.path) if pattern else None
         photo, is_copy, _ = name_of(sample.path).partition(".rf.")
         ties = {"bytes": digest, "group": match and match[1 if match.re.groups else 0], "photo": is_copy and photo}
-        for kind, value in ties.items():
+        for kind, value in [*ties.items(), *(("source", path) for path in made_from.get(sample.path, ()))]:
             if value:
                 leaders[leader(index)] = leader(first_with.setdefault((kind, value), index))
     if pattern and not any(kind == "group" for kind, _ in first_with):

@@ -59,9 +59,7 @@ def _objection(changes: Changes, out: str, options: Options) -> str:
             "and writes the outputs again."
         )
     if not options.overwrite and (reason := changes.overwrite_reason()):
-        objections.append(
-            f"In {out}, this run would {reason}. Add --overwrite to allow that, or choose another prefix or OUT."
-        )
+        objections.append(f"In {out}, this run would {reason}. Add --overwrite to allow that, or choose another OUT.")
     return " ".join(objections)
 
 

@@ -9,6 +9,7 @@ from augcli.engine.ops import Warp
 from augcli.errors import AugcliError, counted, some
 from augcli.output.apply import ASIDE, output_count
 from augcli.output.changes import Changes
+from augcli.output.indexes import weights_name
 from augcli.output.manifest import Manifest
 from augcli.pixels import Size
 from augcli.plan.outputs import Plan
@@ -48,6 +49,8 @@ def summarise(plan: Plan, changes: Changes, written: int, worker_notes: list[str
     notes = notes_on_input(dataset) + plan.notes + _notes_on_changes(changes, dry_run) + worker_notes
     if not dry_run:
         notes += _notes_on_output(dataset, plan.spec, changes.own.manifest)
+    if any(job.is_blend for job in plan.jobs[:1]):
+        notes.append(f"Mixed copies have no one class, so train from {weights_name(plan.spec.prefix)}.")
     return Summary(
         dataset.layout,
         sources=len({sample.path for sample in dataset.samples}),
@@ -85,9 +88,11 @@ def _notes_on_changes(changes: Changes, dry_run: bool) -> list[str]:
         notes.append(
             f"The prefix '{prefix}' loses {counted(count, 'output')} that no longer fit. Run it again with --overwrite."
         )
-    if aside := sorted({*changes.in_the_way, *changes.leaking, *changes.set_aside}):
+    if aside := sorted(changes.aside):
         verb = "Would set" if dry_run else "Set"
         notes.append(f"{verb} aside {counted(len(aside), 'file')}, with {ASIDE} after the name: {some(aside, 3)}.")
+    if left := sorted(changes.own.left):
+        notes.append(f"OUT keeps {counted(len(left), 'image')} of yours that the run no longer makes: {some(left, 3)}.")
     return notes
 
 
@@ -111,7 +116,8 @@ def _notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[s
     if clipped:
         notes.append(f"Clipped {counted(sum(clipped.values()), 'object')} that reached outside the image in IN.")
     if dropped:
-        least = f"less than {spec.labels.min_visible:.0%}, or less than {spec.labels.min_size:g} pixels across,"
+        share = f"less than {spec.labels.min_visible:.0%}" if spec.labels.min_visible else "nothing"
+        least = f"{share}, or less than {spec.labels.min_size:g} pixels across," if spec.labels.min_size else share
         notes.append(f"Dropped {counted(dropped, 'object')} of which {least} was left.")
     return notes
 

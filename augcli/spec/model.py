@@ -200,6 +200,10 @@ class Spec(Settings, frozen=True, kw_only=True):
         return any(step.partners for step in active(self.transforms))
 
     @property
+    def relabels(self) -> bool:
+        return bool(self.to or self.classes)
+
+    @property
     def only_converts(self) -> bool:
         """Whether each source is written once, with its pixels untouched."""
         return not (self.copies or self.preprocess or self.eval_transforms or self.format)

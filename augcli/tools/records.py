@@ -11,7 +11,8 @@ from augcli.data.paths import folder_of
 from augcli.errors import DataError
 from augcli.execution.dispatch import Workers
 from augcli.output.hashing import hash_file, hash_files, is_void
-from augcli.output.manifest import SUFFIX, Manifest, prefixes_in
+from augcli.output.manifest import Manifest, prefixes_in
+from augcli.plan.ancestry import MANIFEST_SUFFIX
 from augcli.runner import Failure
 from augcli.store import Store, join, locate
 
@@ -44,7 +45,7 @@ def verify_out(out: str, worker_count: int | None) -> Verification:
     expected: dict[str, tuple[str, ...]] = {}
     for manifest in manifests:
         if problem := _problem_of(manifest):
-            problems[manifest.prefix + SUFFIX] = problem
+            problems[manifest.prefix + MANIFEST_SUFFIX] = problem
         for record in manifest.records():
             expected |= {path: (digest,) for path, digest in record.files().items()}
         for path, digests in manifest.index_files.items():  # Prefixes share these, and the last to run is right.

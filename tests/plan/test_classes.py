@@ -259,3 +259,42 @@ def test_merging_may_leave_one_class_for_each_image_and_so_allow_folders():
     write("in/labels.csv", "image,cat,dog,hen\na.png,1,1,0\nb.png,0,0,1\n")
     assert "1 image with no class" in " ".join(expand(MERGE, to="folders").notes)
     assert Path("out/pet/aug_a_0.png").is_file()
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells"),
+    [
+        ({"rename": {"cat": "dog"}}, ["dog 1", "dog 1", "hen 2"]),
+        (MERGE, ["pet 1", "pet 1"]),
+        ({"order": ["hen"]}, ["cat 2", "dog 3", "hen 1"]),
+    ],
+)
+def test_a_column_of_ids_follows_the_class_and_one_of_areas_the_box(classes, cells):
+    save("in/a.png", square("a"))
+    lines = (f"a.png,{name},{code},10,20,30,50,600\n" for name, code in zip(PETS, "312", strict=True))
+    write("in/labels.csv", "filename,class,class_id,xmin,ymin,xmax,ymax,area\n" + "".join(lines))
+    expand(classes, preprocess=[{"resize": {"width": 50, "height": 40}}])
+    assert [f"{row['class']} {row['class_id']}" for row in rows("out/labels.csv")] == cells
+    assert {row["area"] for row in rows("out/labels.csv")} == {"150"}
+
+
+def test_an_object_mask_loses_the_objects_of_a_dropped_class():
+    save("in/JPEGImages/a.png", square("a"))
+    save("in/SegmentationClass/a.png", mask_of([1, 2, 1]))
+    save("in/SegmentationObject/a.png", mask_of([1, 2, 3]))
+    expand({"drop": [1]})
+    assert np.array_equal(load("out/SegmentationObject/aug_a_0.png"), mask_of([0, 2, 0]))
+
+
+@pytest.mark.parametrize(("classes", "cut"), [({"order": ["hen"]}, None), (None, 7)], ids=["other ids", "damaged"])
+def test_an_edited_output_that_is_no_longer_made_stays_only_if_it_is_harmless(classes, cut):
+    make_yolo()
+    expand(None, copies=2)
+    edited = Path("out/images/aug_a_1.png")
+    edited.write_bytes(edited.read_bytes() + b"\n")
+    assert "keeps 1 image of yours" in " ".join(expand(None, overwrite=True).notes)
+    edited.write_bytes(edited.read_bytes()[:cut])
+    with pytest.raises(augcli.Refusal, match=r"would misread 1 file.*--repair"):
+        expand(classes, overwrite=True)
+    augcli.run({"classes": classes}, "in", "out", workers=0, overwrite=True, repair=True)
+    assert [path.name for path in Path("out/images").glob("aug_a_1*")] == ["aug_a_1.png.aside"]

@@ -239,3 +239,21 @@ def test_drawings_of_the_labels_are_not_taken_for_backgrounds(layout):
     save("in/Visualization/a.png", square("a"))
     assert "Left out 1 image" in convert("coco")
     assert [path.name for path in Path("out").rglob("*.png")] == ["a.png"]
+
+
+def test_the_column_of_sources_is_not_taken_for_classes():
+    save("in/a.png", square("a"))
+    convert("csv")
+    with pytest.raises(augcli.DataError, match="needs a class for each image"):
+        convert("folders", "out", "again")
+    write("out/labels.csv", "image,source\nimages/a.png,a.png\n")
+    with pytest.raises(augcli.DataError, match="needs a class for each image"):
+        convert("folders", "out", "again")
+
+
+def test_images_that_no_list_names_are_not_put_in_training():
+    make_voc()
+    write("in/ImageSets/Main/train.txt", "a\n")
+    write("in/ImageSets/Main/trainval.txt", "a\nc\n")
+    assert "1 image that no list in ImageSets names: JPEGImages/b.png" in convert("yolo")
+    assert sorted(path.name for path in Path("out/images").rglob("*.png")) == ["a.png", "c.png"]

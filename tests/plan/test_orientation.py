@@ -58,3 +58,8 @@ def test_masks_are_read_alike():
     for stem in "ab":
         assert gap(load(f"out/images/aug_{stem}_0.png") == 255, load(f"out/masks/aug_{stem}_0.png") == 7) == 0
     assert painted_box("out/images/aug_a_0.png") != box_of("a")
+
+
+def test_an_excluded_picture_still_shows_the_reading():
+    write_coco({"a": 3, "b": 6}, "stored")
+    assert misses(exclude=["b.png"]) == [0]

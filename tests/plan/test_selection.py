@@ -112,3 +112,12 @@ def test_balance_names_its_classes_and_refuses_a_single_one():
     save_classes("in/photos", cat=2, dog=1)
     assert "only the class 'photos'" in run(balance=True, code=2)
     assert "2 outputs a class: cat, dog" in run(source="in/photos", balance=True)["said"]
+
+
+@pytest.mark.parametrize("to", ["folders", "csv"])
+def test_copies_of_one_photo_stay_on_one_side_when_an_earlier_output_is_split(to):
+    save_classes(cat=8)
+    augcli.run({"copies": 3, "transforms": [TURN], "to": to}, "in", "first", workers=0)
+    augcli.run({"copies": 0, "keep_originals": True, "split": {"val": 0.5}}, "first", "out", workers=0)
+    photos = {(record["source"].split("_")[-2], record["split"]) for record in records()}
+    assert sorted(split for _, split in photos) == ["train"] * 4 + ["val"] * 4

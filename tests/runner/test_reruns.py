@@ -114,10 +114,12 @@ def test_a_file_of_the_user_s_is_never_replaced(words, had_a_run):
 
 def test_overwrite_leaves_the_user_s_files_and_edited_orphans():
     run(**SPEC)
-    mine = [write(path, "mine") for path in ("out/notes.txt", "out/dog/aug_0_1.png", "out/cat/aug_0_9.png")]
+    mine = [write(path, "mine") for path in ("out/notes.txt", "out/cat/aug_0_9.png")]
+    edited = save("out/dog/aug_0_1.png").read_bytes()
     shutil.rmtree("in/dog")
     run("--overwrite", **SPEC)
-    assert [path.read_text() for path in mine] == ["mine"] * 3
+    assert [path.read_text() for path in mine] == ["mine"] * 2
+    assert Path("out/dog/aug_0_1.png").read_bytes() == edited
     assert not Path("out/dog/aug_0_0.png").exists()
 
 

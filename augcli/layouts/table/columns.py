@@ -11,6 +11,7 @@ from augcli.data.objects import Box
 from augcli.errors import DataError
 from augcli.layouts.base import Request
 from augcli.layouts.numbers import parse_number
+from augcli.layouts.table.codes import Codes, find_codes
 from augcli.layouts.table.sheet import Sheet, heading_rank, plain_heading
 
 _BOXES = (("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"))
@@ -36,6 +37,9 @@ class Columns(NamedTuple):
     separator: str
     """What parts the names in one cell; empty if a cell is one name."""
     has_class_folders: bool
+    codes: dict[int, Codes]
+    area: int | None
+    """A column with the area of each box."""
 
     def classes_in(self, row: list[str]) -> tuple[str, ...]:
         if len(self.classes) != 1:
@@ -81,7 +85,24 @@ def find_columns(sheet: Sheet, request: Request, find: FindFile) -> Columns:
     separator = _separator(sheet, classes[0], label is not None) if len(classes) == 1 and not box else ""
     has_class_folders = label is not None and not separator and not box and mask is None
     are_of_boxes = bool(size) and _sizes_are_of_boxes(sheet, box + size)
-    return Columns(sheet.header, image, mask, split, box, size, are_of_boxes, classes, separator, has_class_folders)
+    area = sheet.column("area") if box and _is_area(sheet, box, sheet.column("area")) else None
+    codes = find_codes(sheet, free, classes[0]) if len(classes) == 1 and not separator else {}
+    return Columns(
+        sheet.header, image, mask, split, box, size, are_of_boxes, classes, separator, has_class_folders, codes, area
+    )
+
+
+def _is_area(sheet: Sheet, box: tuple[int, ...], column: int | None) -> bool:
+    """Not, for example, a polygon's. The sides may count both ends."""
+    if column is None:
+        return False
+    for row in sheet.rows:
+        with suppress(ValueError):
+            left, top, right, bottom, area = (parse_number(row[at]) for at in (*box, column))
+            width, height = right - left, bottom - top
+            if not width * height * 0.99 - 1 <= area <= (width + 1) * (height + 1):
+                return False
+    return True
 
 
 def _class_columns(sheet: Sheet, free: list[int], headed: int | None) -> tuple[int, ...]:
@@ -91,7 +112,9 @@ def _class_columns(sheet: Sheet, free: list[int], headed: int | None) -> tuple[i
     one_hot = [at for at in free if all(row[at].strip() in ("0", "1", "0.0", "1.0") for row in sheet.rows)]
     if len(one_hot) > 1:
         return tuple(one_hot)
-    return tuple(free) if len(free) == 1 else ()
+    # The column of sources that augcli adds holds no classes.
+    left = [at for at in free if not all(is_image_name(row[at]) for row in sheet.rows)]
+    return tuple(left) if len(left) == 1 else ()
 
 
 def _separator(sheet: Sheet, column: int, is_label: bool) -> str:

@@ -1,5 +1,6 @@
 """Writes CSVs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from augcli.data.paths import folder_name, folder_of, relative
 from augcli.data.splits import plain_split
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved, split_folder
 from augcli.layouts.masks import MaskWriter
+from augcli.layouts.table.codes import Codes, new_codes
 from augcli.layouts.table.columns import Columns
 from augcli.layouts.table.reader import plain_split_cell
 from augcli.layouts.table.sheet import path_cell, text_cell, write_sheet
@@ -34,6 +36,13 @@ class MirroredTable(MaskWriter):
         super().__init__(dataset, spec)
         self._tables: dict[str, Columns] = {path: table.columns for path, table in dataset.native.items()}
         self._renames = dataset.renames
+        # The tables pool their codes, since a flip or a mix may bring a class into one that lacks it.
+        pooled: dict[str, Codes] = defaultdict(dict)
+        for columns in self._tables.values():
+            for at, codes in columns.codes.items():
+                pooled[columns.header[at]] |= codes
+        order = self.classes.names if spec.classes and spec.classes.order else []
+        self._codes = {heading: new_codes(codes, self._renames, order) for heading, codes in pooled.items()}
 
     def place(self, sample: Sample) -> Place:
         if not self._tables[sample.native[0].table].has_class_folders:
@@ -115,6 +124,9 @@ class MirroredTable(MaskWriter):
     def _with_classes(self, cells: list[str], columns: Columns, names: list[str]) -> list[str]:
         if len(columns.classes) > 1 and self._renames:
             return _in_place_of(cells, columns.classes, [str(int(name in names)) for name in self.classes.names])
+        if self._renames or list(columns.classes_in(cells)) != names:
+            for at in columns.codes:
+                cells[at] = self._codes[columns.header[at]].get("".join(names), "")
         if list(columns.classes_in(cells)) == names:
             return cells
         if len(columns.classes) == 1:
@@ -144,6 +156,8 @@ def _with_box(cells: list[str], columns: Columns, box: Sequence[float] | None) -
     """None leaves the box as it was typed, and an empty one blanks it."""
     if box is not None:
         _fill(cells, columns.box, _box_cells(box) or [""] * 4)
+        if columns.area is not None:
+            cells[columns.area] = _box_cells([(box[2] - box[0]) * (box[3] - box[1])])[0] if box else ""
         if columns.sizes_are_of_boxes:
             _fill(cells, columns.size, (round(box[2] - box[0]), round(box[3] - box[1])) if box else ("", ""))
     return cells

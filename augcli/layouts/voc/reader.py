@@ -183,9 +183,29 @@ def _split_by_lists(samples: list[Sample], sets: ImageSets) -> list[Sample]:
     ]
 
 
+def keeps_its_lists(dataset: Dataset) -> bool:
+    """Whether it has lists, and the usual tree already."""
+    places = {(sample.folder, sample.native) for sample in dataset.samples}
+    return bool(dataset.native) and places == {("JPEGImages", "Annotations")}
+
+
+def _without_unlisted(dataset: Dataset) -> Dataset:
+    """Another tree would put in training what the lists keep out of it, such as a withheld test set."""
+    sets: ImageSets = dataset.native
+    roots = {root for path in sets if stem_of(path).lower().startswith("train") for root, _ in sets[path]}
+    listed = {key for keys in sets.values() for key in keys}
+    keys = {sample.path: image_key(sample.path) for sample in dataset.samples if not sample.split}
+    if not (unlisted := {path for path, key in keys.items() if key[0] in roots and key not in listed}):
+        return dataset
+    return replace(dataset, samples=[sample for sample in dataset.samples if sample.path not in unlisted]).noting(
+        f"Left out {counted(len(unlisted), 'image')} that no list in ImageSets names: {some(sorted(unlisted), 3)}."
+    )
+
+
 def portable(dataset: Dataset, to: str) -> Dataset:
     if to == "voc":
-        return dataset
+        return dataset if keeps_its_lists(dataset) else _without_unlisted(dataset)
+    dataset = _without_unlisted(dataset)
     parts = sum(item.native.is_part for sample in dataset.samples for item in sample.objects)
     if not parts:
         return dataset

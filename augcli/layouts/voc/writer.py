@@ -16,7 +16,7 @@ from augcli.data.splits import kind_of, plain_split
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved
 from augcli.layouts.masks import NAMES_FILE, MaskWriter
 from augcli.layouts.voc import annotations
-from augcli.layouts.voc.reader import ImageKey, ImageSets, image_key, image_path, under
+from augcli.layouts.voc.reader import ImageKey, ImageSets, image_key, image_path, keeps_its_lists, under
 from augcli.pixels import Array
 from augcli.spec import Spec
 from augcli.store import join
@@ -166,8 +166,8 @@ def _mask_folder(folder: str) -> str:
 
 
 def standard(dataset: Dataset, spec: Spec) -> Writer:
-    """A data set that has the usual tree already keeps its own lists."""
-    is_usual = dataset.layout == "voc" and all(
-        (sample.folder, sample.native) == ("JPEGImages", "Annotations") for sample in dataset.samples
+    return (
+        MirroredVoc(dataset, spec)
+        if dataset.layout == "voc" and keeps_its_lists(dataset)
+        else StandardVoc(dataset, spec)
     )
-    return MirroredVoc(dataset, spec) if is_usual and dataset.native else StandardVoc(dataset, spec)
