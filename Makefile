@@ -3,7 +3,7 @@ PYTHON ?= python3
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint docs bench clean
+.PHONY: demo test test-lowest lint docs bench bench-convert clean
 
 demo: .venv/.runtime
 	$(BIN)/python scripts/draw_demo.py build/demo/in
@@ -35,8 +35,11 @@ docs: .venv/.runtime
 bench: .venv/.runtime .venv-peer/.ready
 	$(BIN)/python benchmarks/workloads.py $(DATA) $(WORKLOADS)
 
+bench-convert: .venv/.runtime .venv-datumaro/.ready
+	$(BIN)/python benchmarks/convert.py $(DATA)
+
 clean:
-	rm -rf .venv .venv-lowest .venv-peer build dist
+	rm -rf .venv .venv-lowest .venv-peer .venv-datumaro build dist
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -58,4 +61,9 @@ clean:
 .venv-peer/.ready:
 	$(PYTHON) -m venv .venv-peer
 	.venv-peer/bin/pip install -q albumentations==2.0.8 -e .
+	touch $@
+
+.venv-datumaro/.ready:
+	$(PYTHON) -m venv .venv-datumaro
+	.venv-datumaro/bin/pip install -q datumaro==1.13.12
 	touch $@

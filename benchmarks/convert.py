@@ -62,6 +62,7 @@ def main():
     if options.floor:
         floor(options.data, options.floor)
         return
+    augcli = Path(sys.executable).with_name("augcli")
     times = {"peer": [], "augcli": [], "floor": []}
     with tempfile.TemporaryDirectory() as scratch:
         make_voc(options.data / "bccd_voc", source := Path(scratch, "in"))
@@ -70,15 +71,7 @@ def main():
                 out = Path(scratch, f"{side}-{turn}")
                 command = {
                     "peer": [options.peer_python, "-c", PEER, source, out],
-                    "augcli": [
-                        Path(sys.executable).with_name("augcli"),
-                        "convert",
-                        source,
-                        out,
-                        "--to",
-                        "yolo",
-                        "-qj2",
-                    ],
+                    "augcli": [augcli, "convert", source, out, "--to", "yolo", "-qj2"],
                     "floor": [sys.executable, __file__, source, "--floor", out],
                 }[side]
                 seconds.append(timed(command))

@@ -25,12 +25,12 @@ class Workload(NamedTuple):
 
 WORKLOADS = {
     "eight": Workload("flowers/images", "eight", 5, "jpg", 2.5),
-    "affine": Workload("flowers/images", "affine", 5, "jpg", 2.0),
+    "affine": Workload("flowers/images", "affine", 5, "jpg", 1.9),
     "imagenet": Workload("flowers/images", "imagenet", 5, "jpg", 2.2),
     "png": Workload("flowers/images", "affine", 2, "png", 3.2),
-    "camera": Workload("camera/images", "camera", 5, "jpg", 2.4),
+    "camera": Workload("camera/images", "camera", 5, "jpg", 2.6),
     "tiny": Workload("cifar10/cifar10.tar.gz", "tiny", 5, "jpg", 1.3),
-    "boxes": Workload("bccd_voc", "eight", 10, "jpg", 2.0),
+    "boxes": Workload("bccd_voc", "eight", 10, "jpg", 3.0),
 }
 
 

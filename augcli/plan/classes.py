@@ -1,11 +1,13 @@
 """The spec's `classes`: renaming, merging, dropping and ordering."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from augcli.data import NO_CLASS, Class, Classes, Dataset, Sample
-from augcli.errors import DataError, counted, nearest_name
+from augcli.errors import DataError, counted, nearest_name, some
 from augcli.spec.model import ClassOptions
 
 
@@ -108,6 +110,16 @@ def with_classes(dataset: Dataset, renaming: Renaming) -> Dataset:
         if gone := len(dataset.samples) - len(samples):
             notes.append(f"Left out {counted(gone, 'image')} of dropped classes.")
     return replace(dataset, samples=samples, classes=classes, renames=renaming.names).noting(*notes)
+
+
+def noting_near_names(dataset: Dataset) -> Dataset:
+    """They may be a slip of the keyboard, or two classes, as the letters A and a are."""
+    spellings = defaultdict(list)
+    for name in dataset.classes.names:
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip(" .")].append(repr(name))
+    if near := [" and ".join(names) for names in spellings.values() if len(names) > 1]:
+        return dataset.noting(f"Kept as different classes: {some(near, 3)}. To merge them, use classes.rename.")
+    return dataset
 
 
 def _merged(old: Classes, renaming: Renaming) -> Classes:

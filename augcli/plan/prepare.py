@@ -5,7 +5,7 @@ from collections.abc import Callable
 from augcli.data import Dataset
 from augcli.errors import DataError
 from augcli.execution.dispatch import Workers
-from augcli.plan.classes import Renaming, with_classes
+from augcli.plan.classes import Renaming, noting_near_names, with_classes
 from augcli.plan.conversion import converted, route_for
 from augcli.plan.exclusion import without_excluded
 from augcli.plan.legends import mask_classes, with_legends
@@ -25,7 +25,7 @@ def prepare(
     dataset = with_orientations(dataset, whole, spec, workers)
     surveys = survey_masks(dataset, spec, route, workers)
     renaming = Renaming(spec.classes, [dataset.classes, mask_classes(surveys)])
-    dataset = with_classes(dataset, renaming)
+    dataset = noting_near_names(with_classes(dataset, renaming))
     if narrow:
         dataset = narrow(dataset)
     dataset = with_splits(_not_empty(dataset, spec), spec, workers)

@@ -130,7 +130,7 @@ def _draw_thing(rng, kinds, box):
         ring = _turned_rectangle(start + sides / 2, min(sides) / 2, rng.uniform(0, math.tau))
     elif "polygons" in kinds:
         ring = np.array([(0, 0.1), (0.9, 0), (1, 1), (0.5, 0.75), (0.1, 0.9)]) * sides + start
-    elif "bitmaps" in kinds or kinds == {"masks"}:
+    elif kinds & {"bitmaps", "masks"} and "boxes" not in kinds:  # A plain box stays tight only around a rectangle.
         ring = (np.array([(0, 0), (1, 0), (1, 0.6), (0.6, 0.6), (0.6, 1), (0, 1)]) * sides + start).round()
     thing = Thing(rng.choice(CLASSES), (*ring.min(axis=0).tolist(), *ring.max(axis=0).tolist()), [ring.astype(float)])
     thing.is_crowd = "crowds" in kinds and rng.random() < 0.3

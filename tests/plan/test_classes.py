@@ -298,3 +298,9 @@ def test_an_edited_output_that_is_no_longer_made_stays_only_if_it_is_harmless(cl
         expand(classes, overwrite=True)
     augcli.run({"classes": classes}, "in", "out", workers=0, overwrite=True, repair=True)
     assert [path.name for path in Path("out/images").glob("aug_a_1*")] == ["aug_a_1.png.aside"]
+
+
+def test_names_that_differ_only_in_case_are_pointed_out_until_they_are_merged():
+    save_all("in/Cat/a.png", "in/cat/b.png")
+    assert "different classes: 'Cat' and 'cat'" in " ".join(expand(None).notes)
+    assert "different classes" not in " ".join(expand({"rename": {"Cat": "cat"}}, "merged").notes)
