@@ -117,7 +117,7 @@ class Changes(Struct):
             )
         if self.misleading:
             reasons.append(
-                f"A trainer would misread {listed(self.misleading)} that this run no longer makes, and that are yours "
-                "or were edited: they are damaged, or have the classes or the layout of an earlier run."
+                f"A trainer would misread {listed(self.misleading)} that this run no longer makes, and that augcli "
+                "can't be sure are its own: they are damaged, or have the classes or the layout of an earlier run."
             )
         return " ".join(reasons)

@@ -8,7 +8,7 @@ from augcli.output.changes import Changes, Edits
 from augcli.output.comparison import Comparison
 from augcli.output.hashing import hash_files
 from augcli.output.indexes import Indexes
-from augcli.output.leaks import Sides, is_picture, leaking_strays, source_hashes
+from augcli.output.leaks import Sides, is_picture, leaking_strays, source_hashes, stray_copies
 from augcli.output.manifest import DamagedManifest, Manifest, Record, prefixes_in
 from augcli.output.neighbours import Neighbours, mismatch
 from augcli.plan.ancestry import MANIFEST_SUFFIX
@@ -37,9 +37,10 @@ def diff(plan: Plan, workers: Workers, repair: bool) -> Diff:
     kept = [record for path in comparison.kept if (record := own.manifest.get(path))]
     kept = _still_fitting(kept, plan, changes, sides, is_misfit)
     _examine_left(plan, changes, sides, [own, *neighbours.misfits] if is_misfit else neighbours.misfits)
-    _find_leaking_strays(plan, changes)
     indexes = Indexes(plan, changes, neighbours.sharers, kept)
-    changes.in_the_way += indexes.in_the_way(is_complete=not changes.todo)
+    strange_indexes = indexes.in_the_way(is_complete=not changes.todo)
+    _examine_strays(plan, changes, bool(strange_indexes))
+    changes.in_the_way += strange_indexes
     changes.stale["orphan"] += len(indexes.orphans)
     return Diff(changes, indexes)
 
@@ -96,8 +97,13 @@ def _examine_left(plan: Plan, changes: Changes, sides: Sides, misfits: list[Edit
                 del edits.left[path]
 
 
-def _find_leaking_strays(plan: Plan, changes: Changes) -> None:
+def _examine_strays(plan: Plan, changes: Changes, replaces_index: bool) -> None:
     all_edits = [changes.own, *changes.others]
     accounted = {*changes.own.renewed, *changes.aside}
     accounted.update(path for edits in all_edits for path in edits.left)
-    changes.leaking += leaking_strays(plan, (edits.manifest for edits in all_edits), accounted)
+    manifests = [edits.manifest for edits in all_edits]
+    changes.leaking += leaking_strays(plan, manifests, accounted)
+    # With their manifest gone, only the index that is being replaced says what their ids stand for.
+    if replaces_index and any(job.place.label_files for job in plan.jobs):
+        planned = {job.paths(copy)[0] for job in changes.todo for copy in job.copies}
+        changes.misleading += stray_copies(plan, manifests, {*accounted, *planned, *changes.leaking})

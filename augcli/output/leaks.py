@@ -1,8 +1,8 @@
-"""Finds what earlier runs left in OUT that would put one picture in two splits."""
+"""Finds what earlier runs left in OUT that would put one picture in two splits, or be misread."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -70,19 +70,29 @@ def source_hashes(manifest: Manifest) -> dict[str, str]:
     return {record.source: record.source_sha256 for record in manifest.records()}
 
 
-def leaking_strays(plan: Plan, known: Iterable[Manifest], accounted: set[str]) -> list[str]:
-    """Images that no manifest lists, whose names say that they are outputs of a source under another split."""
-    store, root, manifests = plan.recipe.store, plan.recipe.root, list(known)
-    if not any(held_kind(job.sample.split) or job.sample.held_out for job in plan.jobs) or not store.entries(root):
-        return []
+def _strays(plan: Plan, manifests: list[Manifest], accounted: set[str]) -> list[str]:
+    """Images in OUT that no manifest lists."""
+    store, root = plan.recipe.store, plan.recipe.root
     strays = [
         path
-        for path in store.walk(root, None).files
+        for path in (store.walk(root, None).files if store.entries(root) else ())
         if (codec.is_image_name(path) or path.endswith(".npy"))
         and path not in accounted
         and not any(path in manifest for manifest in manifests)
     ]
-    strays = _without_masks(strays, plan)
+    return _without_masks(strays, plan)
+
+
+def stray_copies(plan: Plan, manifests: list[Manifest], accounted: set[str]) -> list[str]:
+    """Those that are named like this prefix's copies."""
+    is_copy = re.compile(re.escape(plan.spec.prefix) + r"_.+_\d+").fullmatch
+    return sorted(path for path in _strays(plan, manifests, accounted) if is_copy(stem_of(path)))
+
+
+def leaking_strays(plan: Plan, manifests: list[Manifest], accounted: set[str]) -> list[str]:
+    """Those whose names say that they are outputs of a source under another split."""
+    has_sides = any(held_kind(job.sample.split) or job.sample.held_out for job in plan.jobs)
+    strays = _strays(plan, manifests, accounted) if has_sides else []
     if not strays:
         return []
     homes = _homes(plan)

@@ -111,7 +111,8 @@ def _check_classes(entry, view):
 def _check_listing(title, entries, excused=()):
     for path, count in Counter(entry.path for entry in entries).items():
         require(count == 1, f"index: {title} lists {path} {count} times")
-        require(path in excused or (OUT / path).is_file(), f"index: {title} lists {path}, which is not on disk")
+        is_excused = any(path in (each, each.rpartition(".")[0]) for each in excused)  # VOC lists have no extensions.
+        require(is_excused or (OUT / path).is_file(), f"index: {title} lists {path}, which is not on disk")
 
 
 def _weights_of(prefix, truths, lost):

@@ -137,8 +137,8 @@ def _yolo_things(labels, image, config):
     require(len({len(line) == 5 for line in lines}) < 2, f"rows: {labels.name} has both boxes and polygons")
     things = []
     for line in lines:
-        require(0 <= line[0] < len(config["names"]), f"rows: {labels.name} has the class {line[0]:g}, of no name")
-        thing = Thing(config["names"][int(line[0])])
+        # No paint has such a name, so it is a fault in any output that is checked.
+        thing = Thing(config["names"][int(line[0])] if 0 <= line[0] < len(config["names"]) else f"class {line[0]:g}")
         if len(line) == 5 or "kpt_shape" in config:
             centre, sides = line[1:3] * size, line[3:5] * size
             thing.box = (*(centre - sides / 2), *(centre + sides / 2))

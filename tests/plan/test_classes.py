@@ -301,6 +301,15 @@ def test_an_edited_output_that_is_no_longer_made_stays_only_if_it_is_harmless(cl
 
 
 def test_names_that_differ_only_in_case_are_pointed_out_until_they_are_merged():
-    save_all("in/Cat/a.png", "in/cat/b.png")
+    make_csv()
+    write("in/labels.csv", Path("in/labels.csv").read_text().replace("dog", "Cat"))
     assert "different classes: 'Cat' and 'cat'" in " ".join(expand(None).notes)
     assert "different classes" not in " ".join(expand({"rename": {"Cat": "cat"}}, "merged").notes)
+
+
+def test_after_a_lost_manifest_no_old_copy_stays_under_new_ids():
+    make_yolo()
+    expand(None, copies=2)
+    Path("out/aug.manifest.jsonl").unlink()
+    augcli.run({"classes": {"order": ["hen"]}}, "in", "out", workers=0, repair=True)
+    assert [path.name for path in Path("out/images").glob("*.png")] == ["aug_a_0.png"]
