@@ -105,7 +105,8 @@ class Neighbours:
             cause = f"has {record.source} in the folder '{folder_of(record.path)}', and this run would put it in"
             self._evict(other, record, f"{cause} '{jobs[0].place.folder}'. Give both the same split and classes")
         elif record.entry != job.entry and not job.sample.problem:
-            other.renewed[record.path] = encode_record(replace(record, entry=job.entry))
+            classes = None if record.classes is None else job.sample.classes
+            other.renewed[record.path] = encode_record(replace(record, entry=job.entry, classes=classes))
 
     def _evict(self, other: Edits, record: Record, cause: str) -> None:
         prefix = other.manifest.prefix

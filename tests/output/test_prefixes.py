@@ -122,3 +122,12 @@ def test_an_index_does_not_outlive_the_outputs_that_another_layout_removed():
     assert not list(Path("out").rglob("*.json"))
     expand("a", to="coco", split={"val": 0.5}, seed=5, overwrite=True)
     cli("verify", "out")
+
+
+def test_a_corrected_held_out_class_reaches_another_prefix_s_weights():
+    save_all("in/a.png", "in/b.png", "in/c.png")
+    write("in/labels.csv", "image,cat,dog,split\na.png,1,0,train\nb.png,0,1,train\nc.png,1,0,val\n")
+    expand("a", transforms=["mixup"])
+    write("in/labels.csv", Path("in/labels.csv").read_text().replace("c.png,1,0", "c.png,0,1"))
+    expand("b")
+    assert [row["weight_dog"] for row in rows("out/a.labels.csv") if row["split"] == "val"] == ["1"]
