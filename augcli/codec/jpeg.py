@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 _APP0, _APP1, _ADOBE, _COMMENT, _SCAN, _END = 0xE0, 0xE1, 0xEE, 0xFE, 0xDA, 0xD9
+_QUICK_TO_SEARCH = 40_000  # Bytes. Searching more takes longer than walking the segments.
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _HARMLESS = re.compile("extraneous bytes|Invalid SOS parameters|unknown JFIF|Unknown Adobe|bad ICC", re.IGNORECASE)
 
@@ -22,6 +23,8 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def orientation(data: bytes) -> int:
+    if len(data) < _QUICK_TO_SEARCH and b"Exif\0" not in data:
+        return 1
     for marker, start, end in _segments(data):
         if marker == _SCAN:
             break

@@ -55,7 +55,10 @@ def _cut(labels: Labels, indexes: list[int], cut: Callable[[Array], Array]) -> L
     """`cut` maps valid regions to what is left of them."""
     objects = [labels.objects[index] for index in indexes]
     wholes = labels.regions[indexes]
-    wholes = regions.rebuilt(wholes) if _are_convex(objects) else regions.normalized(wholes)
+    if not _are_convex(objects):
+        wholes = regions.normalized(wholes)
+    elif not shapely.is_valid(wholes).all():  # A bend can fold a box.
+        wholes = regions.rebuilt(wholes)
     pieces = cut(wholes)
     for item, before, after in zip(objects, shapely.area(wholes).tolist(), shapely.area(pieces).tolist(), strict=True):
         item.visible *= after / max(before, after) if after > 1e-9 else 0

@@ -24,7 +24,7 @@ class Request(NamedTuple):
     workers: int | None = None
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """Where a source's outputs go."""
 
     folder: str

@@ -8,7 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 import msgspec
@@ -113,7 +113,7 @@ class _Promise(Struct):
 
 
 _decode_record = msgspec.json.Decoder(Record).decode
-_decode_tally = msgspec.json.Decoder(Tally).decode
+_decode_tallies = msgspec.json.Decoder(Tally).decode_lines
 
 
 def encode_record(record: Record) -> bytes:
@@ -260,7 +260,9 @@ class Manifest:
         return self._spool.read(held & 0xFFFFFFFF)
 
     def tallies(self) -> Iterator[Tally]:
-        return map(_decode_tally, map(self._line, self._lines.values()))
+        lines = map(self._line, self._lines.values())
+        while chunk := b"".join(islice(lines, 1000)):
+            yield from _decode_tallies(chunk)
 
     def get(self, path: str) -> Record | None:
         place = self._lines.get(path)

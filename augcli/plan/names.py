@@ -41,9 +41,11 @@ class Job(Struct):
 
     def paths(self, copy: int) -> list[str]:
         """An output's image, then its label files."""
-        is_copy = copy != ORIGINAL
-        stem = f"{self.copy_stem}_{copy}" if is_copy else self.stem
-        paths = [join(self.copy_folder if is_copy else self.place.folder, f"{stem}.{self.extension}")]
+        if copy == ORIGINAL:
+            folder, stem = self.place.folder, self.stem
+        else:
+            folder, stem = self.copy_folder, f"{self.copy_stem}_{copy}"
+        paths = [f"{folder}/{stem}.{self.extension}" if folder else f"{stem}.{self.extension}"]
         if self.place.label_files:
             paths += [join(folder, stem + ending) for folder, ending in self.place.label_files]
         return paths

@@ -136,15 +136,21 @@ def revisions_of(steps: Sequence[Transform]) -> dict[str, int]:
     return dict(sorted((step_name(kind), kind.revision) for kind in kinds if kind.revision != 1))
 
 
+@cache
+def _name_and_stream(kind: type[Transform]) -> tuple[str, bytes]:
+    """A stream goes by name, not position, so adding another kind of step leaves it alone."""
+    return step_name(kind), b"/" + step_name(kind).encode()
+
+
 def play(steps: Sequence[Transform], rng: Draws, scene: Scene, record: list[dict[str, Any]]) -> list[Op]:
     """Draw steps in turn, adding the values of those that apply to `record`."""
     ops: list[Op] = []
     drawn: list[Op] = []
     seen: dict[str, bytes] = {}
     for step in steps:
-        name = step_name(type(step))
-        # A stream goes by name, not position, so adding another kind of step leaves it alone.
-        key = seen[name] + b"+" if name in seen else b"/" + name.encode()
+        name, key = _name_and_stream(type(step))
+        if name in seen:
+            key = seen[name] + b"+"
         seen[name] = key
         stream = rng.child(key)
         if stream.chance(step.p):
