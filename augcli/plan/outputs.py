@@ -17,7 +17,7 @@ from augcli.plan.balance import copy_counts
 from augcli.plan.keys import output_keys
 from augcli.plan.names import Job, name_jobs
 from augcli.plan.prepare import prepare
-from augcli.plan.statistics import make_normalizer, statistics_name
+from augcli.plan.statistics import make_normalizer, notes_on_fit, statistics_name
 from augcli.spec import Spec
 from augcli.store import Store, join
 from augcli.text import from_json
@@ -69,5 +69,6 @@ def plan_outputs(given: Dataset, spec: Spec, out: tuple[Store, str], workers: Wo
     counts, notes = copy_counts(dataset, spec)
     jobs = name_jobs(dataset, spec, writer, counts)
     normalizer = make_normalizer(dataset, augmenter, workers, (store, join(root, statistics_name(spec.prefix))))
+    notes += notes_on_fit(dataset, normalizer, spec.normalize)
     keys = output_keys(dataset, augmenter, normalizer, writer, workers)
     return Plan(spec, dataset, jobs, Recipe(augmenter, normalizer, writer, store, root, keys), notes, order)

@@ -43,8 +43,7 @@ def make_normalizer(
         return Normalizer(options, None)
     if options.statistics:
         return Normalizer(options, _given(options, augmenter.spec.folder))
-    training = [sample for sample in dataset.samples if not sample.held_out and not held_kind(sample.split)]
-    training = training or [sample for sample in dataset.samples if not sample.held_out]
+    training = _training(dataset)
     steps = steps_key(augmenter, False)
     fitted_on = digest([sources_digest(augmenter.sources, training, workers), steps, _settings(options)])
     if saved:
@@ -52,6 +51,23 @@ def make_normalizer(
             if (earlier := Statistics.from_bytes(saved[0].read(saved[1]), "")).fitted_on == fitted_on:
                 return Normalizer(options, earlier)
     return Normalizer(options, _fit(training, augmenter, options, workers, fitted_on))
+
+
+def _training(dataset: Dataset) -> list[Sample]:
+    augmented = [sample for sample in dataset.samples if not sample.held_out]
+    return [sample for sample in augmented if not held_kind(sample.split)] or augmented
+
+
+def notes_on_fit(dataset: Dataset, normalizer: Normalizer, options: Normalize | None) -> list[str]:
+    if not (options and normalizer.statistics) or options.statistics:
+        return []
+    images, values = len(_training(dataset)), len(normalizer.statistics.whitening)
+    if images > values or options.zca_epsilon >= 0.01:
+        return []
+    return [
+        f"ZCA was fitted on {images:,} images of {values:,} values, so whatever they lack is multiplied by "
+        f"{options.zca_epsilon**-0.5:,.0f}. Raise zca_epsilon, to about 0.01 for levels of 0 to 1."
+    ]
 
 
 def _settings(options: Normalize) -> str:

@@ -91,3 +91,10 @@ def test_nothing_is_unpickled():
         source=save("a.png"), format="npy", normalize={"zca": True, "statistics": "in.npz"}, code=2
     )
     assert not Path("unpickled").exists()
+
+
+@pytest.mark.parametrize(("side", "is_noted"), [(3, False), (5, True)])
+def test_zca_on_fewer_images_than_values_is_pointed_out(side, is_noted):
+    np.savez("in.npz", x=TRAIN[:, :side, :side])
+    summary = augcli.run({"format": "npy", "normalize": {"zca": True}}, "in.npz", "out", workers=0)
+    assert ("40 images of 75 values" in " ".join(summary.notes)) == is_noted == any("ZCA" in n for n in summary.notes)
