@@ -257,3 +257,10 @@ def test_images_that_no_list_names_are_not_put_in_training():
     write("in/ImageSets/Main/trainval.txt", "a\nc\n")
     assert "1 image that no list in ImageSets names: JPEGImages/b.png" in convert("yolo")
     assert sorted(path.name for path in Path("out/images").rglob("*.png")) == ["a.png", "c.png"]
+
+
+def test_voc_files_are_found_in_annots():
+    make_voc()
+    Path("in/Annotations").rename("in/annots")
+    convert("coco")
+    assert len(annotations_in()) == 2

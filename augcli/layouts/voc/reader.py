@@ -22,6 +22,7 @@ from augcli.layouts.voc import annotations
 from augcli.layouts.voc.annotations import VocFile
 
 IMAGE_FOLDERS = ("jpegimages", "images")
+_XML_FOLDERS = ("annotations", "annotation", "annots")
 _MASK_FOLDERS = ("segmentationclass", "segmentationclassaug", "segmentationobject")
 
 ImageKey: TypeAlias = tuple[str, str]
@@ -78,7 +79,7 @@ def _label_files(tree: Tree) -> tuple[dict[ImageKey, list[str]], dict[ImageKey, 
     for path in tree.ending_in("xml"):
         if path in beside:
             texts.setdefault(image_key(path), path)
-        elif found := under(path, ("annotations",)):
+        elif found := under(path, _XML_FOLDERS):
             texts.setdefault((found.root, fold(found.id)), path)
     return dict(masks), texts
 
