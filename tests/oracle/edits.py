@@ -90,8 +90,11 @@ class Workspace:
     def copy_sources(self):
         """With the paths and the very bytes that kept originals have, so that a run takes them as done."""
         augcli.run({"copies": 0, "keep_originals": True}, IN / self.form.given, "copies", workers=0)
+        # Nothing can tell the user's file from an output whose very bytes are still on record for that path.
+        on_record = "".join(path.read_text() for pattern in ("*.jsonl", ".*.journal.*") for path in OUT.glob(pattern))
         for record in records("copies"):
-            if not (OUT / record["path"]).exists() and self.rng.random() < 0.5:
+            is_free = not (OUT / record["path"]).exists() and f'"path":"{record["path"]}"' not in on_record
+            if is_free and self.rng.random() < 0.5:
                 self._put_mine("copy a source to", record["path"], Path("copies", record["path"]).read_bytes())
         shutil.rmtree("copies")
 
