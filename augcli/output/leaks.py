@@ -96,6 +96,7 @@ def leaking_strays(plan: Plan, manifests: list[Manifest], accounted: set[str]) -
     if not strays:
         return []
     homes = _homes(plan)
+    _add_former_homes(homes, strays, plan)
     by_prefix, leaking_prefixes, originals = defaultdict(list), set(), []
     for path in strays:
         folder, stem = folder_of(path), stem_of(path)
@@ -131,6 +132,27 @@ def _homes(plan: Plan) -> dict[tuple[str, str], list[tuple[Job, str]]]:
             for home in {(folder, job.stem), (folder_name(split), blended)}:
                 homes[home].append((job, plain_split(split)))
     return homes
+
+
+def _add_former_homes(homes: dict[tuple[str, str], list[tuple[Job, str]]], strays: list[str], plan: Plan) -> None:
+    """A source that was given another class has its earlier outputs under the old one, which only its stem tells."""
+    if not any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in strays):
+        return  # Without any copy, the strays are more likely the user's own images.
+    by_stem = defaultdict(list)
+    for job in plan.jobs:
+        if job.sample.classes and not job.place.label_files:
+            by_stem[job.stem].append(job)
+    for path in strays:
+        folder, stem = folder_of(path), stem_of(path)
+        if (folder, stem) in homes or any(_copy_of(folder, stem, homes)):
+            continue
+        side = plain_split(next((part for part in folder.split("/") if held_kind(part)), ""))
+        words = stem.split("_")[:-1]
+        for start, name in enumerate([stem, *("_".join(words[at:]) for at in range(1, len(words)))]):
+            if name in by_stem:
+                # A blend has its class before the stem, and must be known by the prefix alone.
+                for known in {name, "_".join(words[1:])} if start else {name}:
+                    homes[folder, known] = [(job, side) for job in by_stem[name]]
 
 
 def _copy_of(folder: str, stem: str, homes: dict[tuple[str, str], list[tuple[Job, str]]]) -> Iterator[tuple[str, Job]]:

@@ -116,3 +116,13 @@ def test_a_further_coco_file_adds_only_its_own_images(is_damaged):
     assert set(names()) - before.keys() == {"annotations/instances_test2017.json", "test2017/d.png"}
     train = json.loads(files()["annotations/instances_train2017.json"])
     assert (len(train["images"]), len(train["annotations"])) == (4, 4)
+
+
+def test_a_stray_held_out_image_leaks_even_from_its_old_class_folder():
+    for name in ("train/cat/a", "train/dog/b", "val/dog/c", "val/cat/d"):
+        save(f"in/{name}.png")
+    augcli.run({}, "in", "out", workers=0)
+    Path("out/aug.manifest.jsonl").unlink()
+    Path("in/val/dog/c.png").rename("in/train/cat/c.png")
+    with pytest.raises(augcli.Refusal, match=r"two splits.*val/dog/c\.png"):
+        augcli.run({}, "in", "out", workers=0)
