@@ -96,7 +96,10 @@ def leaking_strays(plan: Plan, manifests: list[Manifest], accounted: set[str]) -
     if not strays:
         return []
     homes = _homes(plan)
-    _add_former_homes(homes, strays, plan)
+    unrecorded = (path for path in [*strays, *accounted] if not any(path in manifest for manifest in manifests))
+    # Without any copy beside them, the strays are more likely the user's own images.
+    if any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in unrecorded):
+        _add_former_homes(homes, strays, plan)
     by_prefix, leaking_prefixes, originals = defaultdict(list), set(), []
     for path in strays:
         folder, stem = folder_of(path), stem_of(path)
@@ -136,8 +139,6 @@ def _homes(plan: Plan) -> dict[tuple[str, str], list[tuple[Job, str]]]:
 
 def _add_former_homes(homes: dict[tuple[str, str], list[tuple[Job, str]]], strays: list[str], plan: Plan) -> None:
     """A source that was given another class has its earlier outputs under the old one, which only its stem tells."""
-    if not any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in strays):
-        return  # Without any copy, the strays are more likely the user's own images.
     by_stem = defaultdict(list)
     for job in plan.jobs:
         if job.sample.classes and not job.place.label_files:
