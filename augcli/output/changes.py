@@ -112,7 +112,7 @@ class Changes(Struct):
             )
         if self.leaking:
             reasons.append(
-                f"One picture would be in two splits, which leaks it, through {listed(self.leaking)} left from an "
+                f"One picture could be in two splits, which leaks it, through {listed(self.leaking)} left from an "
                 "earlier run, which augcli can't be sure are its own."
             )
         if self.misleading:

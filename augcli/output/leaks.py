@@ -110,7 +110,8 @@ def leaking_strays(plan: Plan, manifests: list[Manifest], accounted: set[str]) -
             originals.append(path)
         for prefix, job in _copy_of(folder, stem, homes):
             by_prefix[prefix].append(path)
-            if job.sample.held_out:
+            # Nothing says which pictures a stray copy was mixed with, and `split` may have moved any of them.
+            if job.sample.held_out or plan.spec.split:
                 leaking_prefixes.add(prefix)
     # Any other copy from the same run may be a mosaic with a share of that picture.
     suspects = {*originals, *(path for prefix in leaking_prefixes for path in by_prefix[prefix])}
@@ -166,8 +167,7 @@ def _copy_of(folder: str, stem: str, homes: dict[tuple[str, str], list[tuple[Job
 
 def is_picture(plan: Plan, path: str) -> bool:
     try:
-        return name_of(path).endswith(".npy") or bool(
-            codec.decode(plan.recipe.store.read(join(plan.recipe.root, path)))
-        )
+        data = plan.recipe.store.read(join(plan.recipe.root, path))
+        return name_of(path).endswith(".npy") or bool(codec.decode(data))
     except (OSError, ImageError):
         return False

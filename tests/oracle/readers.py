@@ -163,7 +163,9 @@ def _yolo_keypoint(point, size, labels):
 
 def coco(root):
     entries = []
-    for path in sorted(root.glob("annotations/*.json")):
+    # A file that was left behind by a lost manifest is not augcli's to mend.
+    on_record = "".join(path.read_text() for pattern in ("*.jsonl", ".*.journal.*") for path in root.glob(pattern))
+    for path in sorted(path for path in root.glob("annotations/*.json") if path.name in on_record):
         content, split = json.loads(path.read_text()), split_in(path.name)
         names = {category["id"]: category["name"] for category in content["categories"]}
         for part in ("images", "annotations"):

@@ -126,3 +126,13 @@ def test_a_stray_held_out_image_leaks_even_from_its_old_class_folder():
     Path("in/val/dog/c.png").rename("in/train/cat/c.png")
     with pytest.raises(augcli.Refusal, match=r"two splits.*val/dog/c\.png"):
         augcli.run({}, "in", "out", workers=0)
+
+
+def test_under_split_no_stray_copy_is_trusted_to_show_only_its_own_source():
+    for name in "abcd":
+        save(f"in/cat/{name}.png")
+    spec = {"split": {"val": 0.25}, "transforms": ["mixup"]}
+    augcli.run(spec | {"copies": 2}, "in", "out", workers=0)
+    Path("out/aug.manifest.jsonl").unlink()
+    augcli.run(spec, "in", "out", workers=0, repair=True)
+    assert len(list(Path("out/train").glob("*_1.png.aside"))) == 3
