@@ -24,16 +24,11 @@ class Diff(NamedTuple):
 def diff(plan: Plan, workers: Workers, repair: bool) -> Diff:
     changes = _load(plan, workers, repair)
     own, sides = changes.own, Sides(plan, workers)
-    shared = (
-        set(plan.recipe.writer.index_paths(plan.entries())) | own.manifest.index_files.keys()
-        if changes.others
-        else set()
-    )
-    neighbours = Neighbours(plan, changes, sides, shared)
+    is_misfit = bool(mismatch(own.manifest, plan))
+    neighbours = Neighbours(plan, changes, sides, _shared_indexes(plan, changes, is_misfit))
     comparison = Comparison(plan, changes, neighbours, workers)
     comparison.run()
     neighbours.doom_evicted(workers)
-    is_misfit = bool(mismatch(own.manifest, plan))
     kept = [record for path in comparison.kept if (record := own.manifest.get(path))]
     kept = _still_fitting(kept, plan, changes, sides, is_misfit)
     _examine_left(plan, changes, sides, [own, *neighbours.misfits] if is_misfit else neighbours.misfits)
@@ -62,6 +57,17 @@ def _load(plan: Plan, workers: Workers, repair: bool) -> Changes:
         left = each.header.left if each.header else {}
         edits.append(Edits(each, left={path: left[path] for path in left if store.is_file(join(root, path))}))
     return Changes(edits[0], edits[1:], failures=dict(plan.dataset.unreadable), in_the_way=damaged)
+
+
+def _shared_indexes(plan: Plan, changes: Changes, is_misfit: bool) -> set[str]:
+    """The index files that list this prefix's outputs, or will."""
+    if not changes.others:
+        return set()
+    own = changes.own.manifest
+    paths = {*plan.recipe.writer.index_paths(plan.entries()), *own.index_files}
+    if is_misfit and not own.header:  # Journals alone don't say which list the outputs that are about to go.
+        paths.update(path for other in changes.others for path in other.manifest.index_files)
+    return paths
 
 
 def _still_fitting(kept: list[Record], plan: Plan, changes: Changes, sides: Sides, is_misfit: bool) -> list[Record]:
