@@ -42,6 +42,8 @@ def check_pixels(path, truth, tally):
         for source in truth.sources:
             expected[layer.shows(source), 2] += layer.share * paint.version_level(source)
     known = np.all([layer.painted for layer in truth.layers], axis=0)
+    if truth.spec.get("interpolation") == "cubic":  # Where it is enlarged much, the ringing at a seam fills the view.
+        known &= abs(truth.layers[0].area) > 0.05
     # A level is a pixel, and each resampling rounds it. Cubic ringing reaches a little past what counts as a seam.
     wrong = known & (abs(pixels - expected).max(axis=2) > truth.layers[0].mask_error + 1.5)
     require(wrong.sum() <= 30 + known.sum() / 4, f"pixels: {path} is not the picture that a fresh run gives")
