@@ -80,7 +80,10 @@ def _strays(plan: Plan, manifests: list[Manifest], accounted: set[str]) -> list[
         and path not in accounted
         and not any(path in manifest for manifest in manifests)
     ]
-    return _without_masks(strays, plan)
+    if not (strays := _without_masks(strays, plan)):
+        return []
+    recorded_masks = {path for manifest in manifests for record in manifest.records() for path in record.labels}
+    return [path for path in strays if path not in recorded_masks]
 
 
 def stray_copies(plan: Plan, manifests: list[Manifest], accounted: set[str]) -> list[str]:

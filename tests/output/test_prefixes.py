@@ -131,3 +131,10 @@ def test_a_corrected_held_out_class_reaches_another_prefix_s_weights():
     write("in/labels.csv", Path("in/labels.csv").read_text().replace("c.png,1,0", "c.png,0,1"))
     expand("b")
     assert [row["weight_dog"] for row in rows("out/a.labels.csv") if row["split"] == "val"] == ["1"]
+
+
+def test_another_prefix_s_masks_are_not_taken_for_stray_images():
+    LAYOUTS["masks"][0](dict.fromkeys("abcd", "train"))
+    keys = {"split": {"val": 0.25}, "transforms": []}
+    expand("a", to="masks", **keys)
+    assert expand("b", to="coco", **keys).written == 4
