@@ -57,7 +57,7 @@ class Changes(Struct):
     leaking: list[str] = []
     """Images that are not augcli's to delete, and would put one picture in two splits."""
     misleading: list[str] = []
-    """Images that are not augcli's to delete, and are damaged or have labels that would mean something else."""
+    """Files that are not augcli's to delete, and are damaged or have labels that would mean something else."""
     set_aside: list[str] = []
     forgotten_folders: set[str] = set()
     stale: Counter[str] = field(default_factory=Counter)

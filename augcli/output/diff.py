@@ -8,9 +8,10 @@ from augcli.output.changes import Changes, Edits
 from augcli.output.comparison import Comparison
 from augcli.output.hashing import hash_files
 from augcli.output.indexes import Indexes
-from augcli.output.leaks import Sides, is_picture, leaking_strays, source_hashes, stray_copies
+from augcli.output.leaks import Sides, source_hashes
 from augcli.output.manifest import DamagedManifest, Manifest, Record, prefixes_in
 from augcli.output.neighbours import Neighbours, mismatch
+from augcli.output.strays import Strays, is_picture
 from augcli.plan.ancestry import MANIFEST_SUFFIX
 from augcli.plan.outputs import Plan
 from augcli.store import join
@@ -34,7 +35,7 @@ def diff(plan: Plan, workers: Workers, repair: bool) -> Diff:
     _examine_left(plan, changes, sides, [own, *neighbours.misfits] if is_misfit else neighbours.misfits)
     indexes = Indexes(plan, changes, neighbours.sharers, kept)
     strange_indexes = indexes.in_the_way(is_complete=not changes.todo)
-    _examine_strays(plan, changes, bool(strange_indexes))
+    _examine_strays(plan, changes, indexes.paths if strange_indexes else [])
     changes.in_the_way += strange_indexes
     changes.stale["orphan"] += len(indexes.orphans)
     return Diff(changes, indexes)
@@ -103,13 +104,17 @@ def _examine_left(plan: Plan, changes: Changes, sides: Sides, misfits: list[Edit
                 del edits.left[path]
 
 
-def _examine_strays(plan: Plan, changes: Changes, replaces_index: bool) -> None:
+def _examine_strays(plan: Plan, changes: Changes, new_indexes: list[str]) -> None:
+    """`new_indexes` has the run's index files, if any of them replaces one that is not on record."""
     all_edits = [changes.own, *changes.others]
     accounted = {*changes.own.renewed, *changes.aside}
     accounted.update(path for edits in all_edits for path in edits.left)
-    manifests = [edits.manifest for edits in all_edits]
-    changes.leaking += leaking_strays(plan, manifests, accounted)
+    strays = Strays(plan, [edits.manifest for edits in all_edits], accounted)
+    changes.leaking += strays.leaking()
+    if not new_indexes:
+        return
+    changes.misleading += strays.indexes(new_indexes)
     # With their manifest gone, only the index that is being replaced says what their ids stand for.
-    if replaces_index and any(job.place.label_files for job in plan.jobs):
-        planned = {job.paths(copy)[0] for job in changes.todo for copy in job.copies}
-        changes.misleading += stray_copies(plan, manifests, {*accounted, *planned, *changes.leaking})
+    if any(job.place.label_files for job in plan.jobs):
+        settled = {*changes.leaking, *(job.paths(copy)[0] for job in changes.todo for copy in job.copies)}
+        changes.misleading += [path for path in strays.copies() if path not in settled]

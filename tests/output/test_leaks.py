@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import TURN, names, records, save, save_classes, write
+from labelled import make_voc
 
 import augcli
 
@@ -92,3 +93,15 @@ def test_a_source_that_the_user_moves_to_val_is_known_by_its_bytes():
     shutil.move("in/train/cat/3.png", "in/val/cat/moved.png")
     assert "'b' loses 2 outputs" in " ".join(expand(prefix="a", split=None).notes)
     assert 3 not in numbers_in("train")
+
+
+def test_a_list_that_a_lost_manifest_leaves_under_an_old_class_is_set_aside():
+    make_voc()
+    write("in/ImageSets/Main/R&D_train.txt", "a 1\nb 1\n")
+    augcli.run({}, "in", "out")
+    Path("out/aug.manifest.jsonl").unlink()
+    write("out/ImageSets/Main/notes.txt", "mine")
+    augcli.run({"classes": {"rename": {"R&D": "square"}}}, "in", "out", overwrite=True, repair=True)
+    lists = {path.name for path in Path("out/ImageSets/Main").glob("*_*")}
+    assert lists == {"R&D_train.txt.aside", "square_train.txt"}
+    assert Path("out/ImageSets/Main/notes.txt").exists()

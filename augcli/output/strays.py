@@ -1,0 +1,139 @@
+"""Files in OUT that no manifest lists, such as the outputs of a run whose manifest is lost."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from augcli import codec
+from augcli.data.paths import folder_name, folder_of, stem_of
+from augcli.data.splits import held_kind, plain_split
+from augcli.errors import ImageError
+from augcli.output.manifest import Manifest
+from augcli.plan.names import Job
+from augcli.plan.outputs import Plan
+from augcli.store import join
+
+
+class Strays:
+    """OUT is walked once, when first asked."""
+
+    def __init__(self, plan: Plan, manifests: list[Manifest], accounted: set[str]) -> None:
+        self._plan, self._manifests, self._accounted = plan, manifests, accounted
+        self._store, self._root = plan.recipe.store, plan.recipe.root
+
+    def _is_recorded(self, path: str) -> bool:
+        return any(path in manifest for manifest in self._manifests)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        files = self._store.walk(self._root, None).files if self._store.entries(self._root) else []
+        return [path for path in files if path not in self._accounted and not self._is_recorded(path)]
+
+    @cached_property
+    def _images(self) -> list[str]:
+        images = [path for path in self._files if codec.is_image_name(path) or path.endswith(".npy")]
+        if not (images := _without_masks(images, self._plan)):
+            return []
+        masks = {path for manifest in self._manifests for record in manifest.records() for path in record.labels}
+        return [path for path in images if path not in masks]
+
+    def copies(self) -> list[str]:
+        """The images that are named like this prefix's copies."""
+        is_copy = re.compile(re.escape(self._plan.spec.prefix) + r"_.+_\d+").fullmatch
+        return [path for path in self._images if is_copy(stem_of(path))]
+
+    def indexes(self, planned: list[str]) -> list[str]:
+        """The files that stand beside these index files, are of their kind, and list this prefix's copies."""
+        kinds = {(folder_of(path), codec.extension_of(path)) for path in planned}
+        known = {*planned, *(path for manifest in self._manifests for path in manifest.index_files)}
+        alike = [path for path in self._files if (folder_of(path), codec.extension_of(path)) in kinds]
+        names_copy = re.compile(rb"\b" + re.escape(self._plan.spec.prefix.encode()) + rb"_.+_\d").search
+        return [path for path in alike if path not in known and names_copy(self._store.read(join(self._root, path)))]
+
+    def leaking(self) -> list[str]:
+        """The images whose names say that they are outputs of a source under another split."""
+        has_sides = any(held_kind(job.sample.split) or job.sample.held_out for job in self._plan.jobs)
+        if not has_sides or not self._images:
+            return []
+        unrecorded = [*self._images, *(path for path in self._accounted if not self._is_recorded(path))]
+        return _leaking(self._plan, self._images, unrecorded)
+
+
+def _leaking(plan: Plan, strays: list[str], unrecorded: list[str]) -> list[str]:
+    homes = _homes(plan)
+    # Without any copy beside them, the strays are more likely the user's own images.
+    if any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in unrecorded):
+        _add_former_homes(homes, strays, plan)
+    by_prefix, leaking_prefixes, originals = defaultdict(list), set(), []
+    for path in strays:
+        folder, stem = folder_of(path), stem_of(path)
+        if any(
+            job.place.folder != folder and side != plain_split(job.sample.split)
+            for job, side in homes.get((folder, stem), ())
+        ):
+            originals.append(path)
+        for prefix, job in _copy_of(folder, stem, homes):
+            by_prefix[prefix].append(path)
+            # Nothing says which pictures a stray copy was mixed with, and `split` may have moved any of them.
+            if job.sample.held_out or plan.spec.split:
+                leaking_prefixes.add(prefix)
+    # Any other copy from the same run may be a mosaic with a share of that picture.
+    suspects = {*originals, *(path for prefix in leaking_prefixes for path in by_prefix[prefix])}
+    return sorted(path for path in suspects if is_picture(plan, path))
+
+
+def _without_masks(strays: list[str], plan: Plan) -> list[str]:
+    mask_folders = {folder for job in plan.jobs for folder, _ in job.place.label_files} if strays else set()
+    mask_folders -= {job.place.folder for job in plan.jobs}
+    return [path for path in strays if folder_of(path) not in mask_folders]
+
+
+def _homes(plan: Plan) -> dict[tuple[str, str], list[tuple[Job, str]]]:
+    """For each folder and stem that a source's outputs could have under some split: the job, and that split."""
+    homes = defaultdict(list)
+    for job in plan.jobs:
+        given = job.sample.split if job.sample.moved_from is None else job.sample.moved_from
+        for split in {given, job.sample.split, "train", "val", "test"}:
+            elsewhere = replace(job.sample, split=split, moved_from=None if split == given else given)
+            folder = plan.recipe.writer.place(elsewhere).folder
+            blended = "_".join([*(part for part in folder.split("/") if part and part != split), job.stem])
+            for home in {(folder, job.stem), (folder_name(split), blended)}:
+                homes[home].append((job, plain_split(split)))
+    return homes
+
+
+def _add_former_homes(homes: dict[tuple[str, str], list[tuple[Job, str]]], strays: list[str], plan: Plan) -> None:
+    """A source that was given another class has its earlier outputs under the old one, which only its stem tells."""
+    by_stem = defaultdict(list)
+    for job in plan.jobs:
+        if job.sample.classes and not job.place.label_files:
+            by_stem[job.stem].append(job)
+    for path in strays:
+        folder, stem = folder_of(path), stem_of(path)
+        if (folder, stem) in homes or any(_copy_of(folder, stem, homes)):
+            continue
+        side = plain_split(next((part for part in folder.split("/") if held_kind(part)), ""))
+        words = stem.split("_")[:-1]
+        for start, name in enumerate([stem, *("_".join(words[at:]) for at in range(1, len(words)))]):
+            if name in by_stem:
+                # A blend has its class before the stem, and must be known by the prefix alone.
+                for known in {name, "_".join(words[1:])} if start else {name}:
+                    homes[folder, known] = [(job, side) for job in by_stem[name]]
+
+
+def _copy_of(folder: str, stem: str, homes: dict[tuple[str, str], list[tuple[Job, str]]]) -> Iterator[tuple[str, Job]]:
+    """Each way to read a name as PREFIX_STEM_NUMBER."""
+    if (folder, stem) not in homes and (match := re.fullmatch(r"(.+)_\d+", stem)):
+        for gap in re.finditer("_", match[1]):
+            prefix, source = match[1][: gap.start()], match[1][gap.end() :]
+            yield from ((prefix, job) for job, _ in homes.get((folder, source), ()) if prefix)
+
+
+def is_picture(plan: Plan, path: str) -> bool:
+    try:
+        return path.endswith(".npy") or bool(codec.decode(plan.recipe.store.read(join(plan.recipe.root, path))))
+    except (OSError, ImageError):
+        return False
