@@ -14,6 +14,7 @@ from augcli.output.manifest import Manifest
 from augcli.pixels import Size
 from augcli.plan.outputs import Plan
 from augcli.spec import Spec
+from augcli.store import join
 from augcli.text import escape
 from augcli.transforms.base import Scene, Steps, play
 from augcli.transforms.draws import Draws
@@ -88,6 +89,10 @@ def _notes_on_changes(changes: Changes, dry_run: bool) -> list[str]:
         notes.append(
             f"The prefix '{prefix}' loses {counted(count, 'output')} that no longer fit. Run it again with --overwrite."
         )
+    for manifest in (other.manifest for other in changes.others if not dry_run):
+        lacking = [path for path in manifest.index_files if not manifest.store.is_file(join(manifest.root, path))]
+        if lacking:  # A run that was killed may have withdrawn them.
+            notes.append(f"The prefix '{manifest.prefix}' lacks {some(lacking, 3)}. Run it again.")
     if aside := sorted(changes.aside):
         verb = "Would set" if dry_run else "Set"
         notes.append(f"{verb} aside {counted(len(aside), 'file')}, with {ASIDE} after the name: {some(aside, 3)}.")

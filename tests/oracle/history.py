@@ -131,6 +131,9 @@ class Case(Workspace):
         self._note(prefix, made, out_before, out)
         for other in self.specs.keys() - {prefix} if overwrite else ():
             self._note_evictions(other, spec, outcome)
+        for other in re.findall(r"The prefix '(\w+)' lacks", " ".join(self.notes)) if outcome != "killed" else ():
+            for each in self.written.values():
+                each.prefixes.pop(other, None)
         if outcome == "done":
             check_outputs(made, view, spec)
             check_notes(self.notes, view)

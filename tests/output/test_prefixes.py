@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import TURN, cli, files, records, rows, save, save_all, save_classes, write
-from labelled import LAYOUTS, make_yolo
+from labelled import LAYOUTS, make_csv, make_yolo
 
 import augcli
 
@@ -138,3 +138,10 @@ def test_another_prefix_s_masks_are_not_taken_for_stray_images():
     keys = {"split": {"val": 0.25}, "transforms": []}
     expand("a", to="masks", **keys)
     assert expand("b", to="coco", **keys).written == 4
+
+
+def test_another_prefix_whose_index_is_gone_is_pointed_out():
+    make_csv()
+    augcli.run({}, "in", "out")
+    Path("out/boxes.csv").unlink()
+    assert "The prefix 'aug' lacks boxes.csv. Run it again." in augcli.run({"to": "voc"}, "in", "out", prefix="b").notes
