@@ -5,6 +5,7 @@ set, so with --overwrite it removes what no longer fits, and the others are run 
 """
 
 from collections import defaultdict
+from functools import cached_property
 from itertools import islice
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from augcli.output.changes import Changes, Edits
 from augcli.output.hashing import hash_files
 from augcli.output.leaks import Sides, source_hashes
 from augcli.output.manifest import Manifest, Record, encode_record
+from augcli.pipeline.augmenter import ORIGINAL
 from augcli.plan.names import Job
 from augcli.plan.outputs import Plan
 from augcli.spec.canonical import as_data
@@ -73,8 +75,22 @@ class Neighbours:
                 self._evict(other, record, f"has {leak}, which leaks it. Use the same seed and split as that run")
             elif difference:
                 self._evict(other, record, f"{difference}. Give both the same data set, to and classes")
+            elif ours := self._rival_for_labels(record):
+                self._evict(
+                    other, record, f"has {record.path}, whose label files {ours} needs. Give both the same format"
+                )
             elif record.source in jobs and self._sides.hashes[record.source] == record.source_sha256:
                 self._follow_source(other, record, jobs[record.source])
+
+    @cached_property
+    def _originals_by_label(self) -> dict[str, str]:
+        labelled = (job for job in self._plan.jobs if job.place.label_files and ORIGINAL in job.copies[:1])
+        return {label: paths[0] for paths in (job.paths(ORIGINAL) for job in labelled) for label in paths[1:]}
+
+    def _rival_for_labels(self, record: Record) -> str | None:
+        """An original of this run's that differs from another prefix's only in its extension."""
+        images = map(self._originals_by_label.get, record.labels)
+        return next((image for image in images if image not in (None, record.path)), None)
 
     def _shares_folders(self, other: Edits) -> bool:
         """Whether a loader that reads one's folders would meet the other's images, where labels give those meaning."""

@@ -145,3 +145,10 @@ def test_another_prefix_whose_index_is_gone_is_pointed_out():
     augcli.run({}, "in", "out")
     Path("out/boxes.csv").unlink()
     assert "The prefix 'aug' lacks boxes.csv. Run it again." in augcli.run({"to": "voc"}, "in", "out", prefix="b").notes
+
+
+def test_originals_in_two_formats_never_share_a_label_file():
+    make_yolo()
+    augcli.run({"format": "jpg"}, "in", "out")
+    with pytest.raises(augcli.Refusal, match=r"images/val/c\.jpg.*the same format"):
+        augcli.run({"format": "bmp"}, "in", "out", prefix="b", overwrite=True, repair=True)
