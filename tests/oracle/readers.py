@@ -161,10 +161,14 @@ def _yolo_keypoint(point, size, labels):
     return x, y, 0 if point.min() < 0 else 2
 
 
+def _on_record(root):
+    return "".join(path.read_text() for pattern in ("*.manifest.jsonl", ".*.journal.*") for path in root.glob(pattern))
+
+
 def coco(root):
     entries = []
     # A file that was left behind by a lost manifest is not augcli's to mend.
-    on_record = "".join(path.read_text() for pattern in ("*.jsonl", ".*.journal.*") for path in root.glob(pattern))
+    on_record = _on_record(root)
     for path in sorted(path for path in root.glob("annotations/*.json") if path.name in on_record):
         content, split = json.loads(path.read_text()), split_in(path.name)
         names = {category["id"]: category["name"] for category in content["categories"]}
@@ -200,7 +204,10 @@ def _coco_thing(annotation, names):
 
 def voc(root):
     lists = {path.stem: path.read_text().splitlines() for path in root.glob("ImageSets/Main/*.txt")}
-    images = {path.stem: _name(path, root) for path in _images(root / "JPEGImages")}
+    # An id does not say its extension, and the user may have put a namesake there.
+    on_record, found = _on_record(root), _images(root / "JPEGImages")
+    found.sort(key=lambda path: f'"path":"{_name(path, root)}"' in on_record)
+    images = {path.stem: _name(path, root) for path in found}
     entries = {split: [_voc_entry(root, stem, split, images) for stem in lists.get(split, [])] for split in SPLITS}
     both = lists.get("train", []) + lists.get("val", [])
     require(sorted(lists.get("trainval", both)) == sorted(both), "index: trainval.txt is not train.txt and val.txt")
