@@ -56,7 +56,8 @@ class Strays:
     def leaking(self) -> list[str]:
         """The images whose names say that they are outputs of a source under another split."""
         has_sides = any(held_kind(job.sample.split) or job.sample.held_out for job in self._plan.jobs)
-        if not has_sides or not self._images:
+        folders = [*self._store.entries(self._root), *self._store.entries(join(self._root, "images"))]
+        if not (has_sides or any(map(held_kind, folders))) or not self._images:
             return []
         unrecorded = [*self._images, *(path for path in self._accounted if not self._is_recorded(path))]
         return _leaking(self._plan, self._images, unrecorded)

@@ -105,3 +105,10 @@ def test_a_list_that_a_lost_manifest_leaves_under_an_old_class_is_set_aside():
     lists = {path.name for path in Path("out/ImageSets/Main").glob("*_*")}
     assert lists == {"R&D_train.txt.aside", "square_train.txt"}
     assert Path("out/ImageSets/Main/notes.txt").exists()
+
+
+def test_held_out_images_that_a_lost_manifest_leaves_stop_a_run_that_trains_on_them():
+    expand()
+    Path("out/aug.manifest.jsonl").unlink()
+    with pytest.raises(augcli.Refusal, match=r"leaks it.*out/val/cat"):
+        expand(split=None)
