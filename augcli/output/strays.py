@@ -42,8 +42,7 @@ class Strays:
 
     def copies(self) -> list[str]:
         """The images that are named like this prefix's copies."""
-        is_copy = re.compile(re.escape(self._plan.spec.prefix) + r"_.+_\d+").fullmatch
-        return [path for path in self._images if is_copy(stem_of(path))]
+        return _named_as_copies(self._images, self._plan.spec.prefix)
 
     def indexes(self, planned: list[str]) -> list[str]:
         """The files that stand beside these index files, are of their kind, and list this prefix's copies."""
@@ -63,12 +62,18 @@ class Strays:
         return _leaking(self._plan, self._images, unrecorded)
 
 
+def _named_as_copies(paths: list[str], prefix: str) -> list[str]:
+    is_copy = re.compile(re.escape(prefix) + r"_.+_\d+").fullmatch
+    return [path for path in paths if is_copy(stem_of(path))]
+
+
 def _leaking(plan: Plan, strays: list[str], unrecorded: list[str]) -> list[str]:
     homes = _homes(plan)
     # Without any copy beside them, the strays are more likely the user's own images.
     if any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in unrecorded):
         _add_former_homes(homes, strays, plan)
-    by_prefix, leaking_prefixes, originals = defaultdict(list), set(), []
+    # Nothing says which pictures a stray copy was mixed with, and `split` may have moved any of them.
+    leaking_prefixes, originals = {plan.spec.prefix} if plan.spec.split else set(), []
     for path in strays:
         folder, stem = folder_of(path), stem_of(path)
         if any(
@@ -77,12 +82,10 @@ def _leaking(plan: Plan, strays: list[str], unrecorded: list[str]) -> list[str]:
         ):
             originals.append(path)
         for prefix, job in _copy_of(folder, stem, homes):
-            by_prefix[prefix].append(path)
-            # Nothing says which pictures a stray copy was mixed with, and `split` may have moved any of them.
             if job.sample.held_out or plan.spec.split:
                 leaking_prefixes.add(prefix)
     # Any other copy from the same run may be a mosaic with a share of that picture.
-    suspects = {*originals, *(path for prefix in leaking_prefixes for path in by_prefix[prefix])}
+    suspects = {*originals, *(path for prefix in leaking_prefixes for path in _named_as_copies(strays, prefix))}
     return sorted(path for path in suspects if is_picture(plan, path))
 
 

@@ -112,3 +112,9 @@ def test_held_out_images_that_a_lost_manifest_leaves_stop_a_run_that_trains_on_t
     Path("out/aug.manifest.jsonl").unlink()
     with pytest.raises(augcli.Refusal, match=r"leaks it.*out/val/cat"):
         expand(split=None)
+
+
+def test_a_stray_copy_of_a_source_that_is_gone_may_still_show_a_held_out_one():
+    save("out/train/aug_cat_gone_0.png")
+    with pytest.raises(augcli.Refusal, match=r"leaks it.*aug_cat_gone_0"):
+        expand()
