@@ -12,6 +12,10 @@ MAX_SPEC_DEPTH = 32
 MAX_ZCA_VALUES = 64 * 64 * 3
 MAX_NAME_BYTES = 255
 MAX_CLASSES = 100_000
+MAX_FILE_BYTES = 2**31 - 4096  # What one read returns, and more than the largest image that is allowed.
+MAX_MEMBERS = 5_000_000
+MAX_EXPANSION = 100
+"""How many times its own size an archive may expand to, once past a gigabyte."""
 
 
 def check_size(width: int, height: int, subject: str = "the image is") -> None:

@@ -8,7 +8,7 @@ import msgspec
 from augcli.runner import Input
 from augcli.spec import load_spec, parse_spec
 from augcli.spec.describe import example, parameters, section_of, summary
-from augcli.spec.model import Settings
+from augcli.spec.model import InputSplits, Settings
 from augcli.tools.preview import Preview
 from augcli.transforms import FAMILIES
 
@@ -47,6 +47,7 @@ def spec_page():
     for field in msgspec.inspect.type_info(Settings).fields:
         if section := section_of(field.type):
             parts += [f"### {field.name}", table(section)]
+    parts += ["### input.splits", table(InputSplits)]
     prose = re.split(r"^## Keys$", (DOCS / "spec.md").read_text(), flags=re.MULTILINE)[0]
     return prose + "\n\n".join(parts) + "\n"
 

@@ -216,6 +216,7 @@ def _for_flow(spec: Spec, target_size: tuple[int, int] | None, x_col: str | None
 
 
 def _with_classes_from(dataset: Dataset, columns: list[str]) -> Dataset:
+    dataset = replace(dataset, samples=[sample for sample in dataset.samples if sample.is_labelled])
     rows = column_values(dataset, dataset.samples, columns, "y_col").tolist()
     samples = [
         replace(sample, classes=tuple(name for name, value in zip(columns, row, strict=True) if value == 1))

@@ -5,7 +5,7 @@ import textwrap
 import click
 
 from augcli.cli.options import PATH, input_options, plugin_option, source_of
-from augcli.cli.report import emit, say, say_failures
+from augcli.cli.report import emit, printable, say, say_failures
 from augcli.errors import SpecError, nearest_name
 
 
@@ -46,21 +46,33 @@ def preview(
 @click.command()
 @click.argument("preset", required=False)
 @click.option("--from-keras", metavar="CALL", help="Translate an ImageDataGenerator(...) call. It is never run.")
+@click.option(
+    "--for", "source", type=PATH, metavar="IN", help="Choose the preset and the input keys for this data set."
+)
 @click.option("--list", "list_presets", is_flag=True, help="List the presets.")
-def init(preset: str | None, from_keras: str | None, list_presets: bool) -> None:
+def init(preset: str | None, from_keras: str | None, source: str | None, list_presets: bool) -> None:
     """Print a commented starter spec.
 
     \b
     Examples:
       augcli init > spec.yaml
       augcli init imagenet > spec.yaml
+      augcli init --for dataset/ > spec.yaml
       augcli init --from-keras 'ImageDataGenerator(rotation_range=20, horizontal_flip=True)'
     """
     from augcli.tools.presets import presets
 
+    if sum(given is not None for given in (preset, from_keras, source)) > 1:
+        raise click.UsageError("Give only one of a preset, --for and --from-keras.")
+    if source is not None:
+        from augcli.tools.fitting import spec_for
+
+        fitted = spec_for(source)
+        emit(fitted.text.rstrip())
+        for doubt in fitted.doubts:
+            say(printable(f"Check the spec: {doubt.seen} It says: {doubt.choices[0].meaning}"))
+        return
     if from_keras is not None:
-        if preset:
-            raise click.UsageError("Give a preset or --from-keras, not both.")
         from augcli.tools.keras import translate
 
         emit(translate(from_keras))

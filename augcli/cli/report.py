@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from augcli.errors import counted
+from augcli.errors import counted, some
 
 if TYPE_CHECKING:
     from augcli.runner import Failure, Summary
@@ -46,6 +46,11 @@ def say_failures(failures: Iterable["Failure"], word: str = "Failed") -> None:
 def say_summary(summary: "Summary", out: str, seconds: float) -> None:
     layout = f"{summary.layout} to {summary.to}" if summary.to else summary.layout
     say(f"Layout: {layout}, {counted(summary.sources, 'source')}.")
+    splits = [f"{name} ({count:,})" for name, count in summary.splits.items()]
+    understood = {f"Classes ({len(summary.classes):,})": summary.classes, "Splits": splits, "Carried": summary.carried}
+    for heading, items in understood.items():
+        if items:
+            say(printable(f"{heading}: {some(items, 8)}."))
     images = counted(summary.written, "image")
     if summary.dry_run:
         line = f"Would write {images} (about {_size(summary.estimated_bytes or 0)}) to {out}, "

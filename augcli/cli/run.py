@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from augcli.cli.options import PATH, F, input_options, json_option, source_of, workers_option
-from augcli.cli.report import emit_json, say_failures, say_summary
+from augcli.cli.report import emit_json, printable, say, say_failures, say_summary
 from augcli.errors import DataError
 
 if TYPE_CHECKING:
     from augcli.spec import Spec
 
 _WITH_A_SPEC = "save that line with copies: 0 and keep_originals: true, and use `augcli run SPEC IN OUT --to`."
-_TO_HELP = "The layout of OUT, such as yolo, coco, voc, masks, csv or folders."
+_TO_HELP = "The layout of OUT, such as yolo, coco, voc, masks, csv, labelme or huggingface."
 
 
 def _writing_options(command: F) -> F:
@@ -26,7 +26,7 @@ def _writing_options(command: F) -> F:
         json_option,
         click.option("--print", "print_paths", is_flag=True, help="Print each output's path as it appears."),
         click.option("-0", "--null", is_flag=True, help="Paths that are read and printed end in NUL, not a new line."),
-        click.option("-q", "--quiet", is_flag=True, help="Say nothing but failures and errors."),
+        click.option("-q", "--quiet", is_flag=True, help="Say nothing but errors, failures and what is left out."),
         input_options,
         click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address."),
     ]
@@ -48,7 +48,7 @@ def _writing_options(command: F) -> F:
 def run(spec: str, plugins: tuple[str, ...], **options: Any) -> int:
     """Write the augmented data set.
 
-    IN is a folder, an image, a CSV, a YOLO, COCO or VOC data set, an .npz, or - for paths on
+    IN is a folder, an image, a CSV, a labelled data set, an archive, an .npz, or - for paths on
     standard input. IN and OUT may be s3:// URLs. Run the same command again to resume or top up.
 
     \b
@@ -113,6 +113,8 @@ def _write(
         summary = runner.run(spec, given, out, runner.Options(**options), progress)
     if not quiet:
         say_summary(summary, out, time.monotonic() - start)
+    for note in summary.left_out if quiet else ():
+        say(printable(note))
     say_failures(summary.failures)
     if as_json:
         emit_json(summary)

@@ -25,6 +25,8 @@ class Layer(Struct, frozen=True):
     """Where it lies within the data set."""
     kind: Literal["classes", "instances"] = "classes"
     """What its values tell apart."""
+    ending: str = ""
+    """What follows an output's stem in its name, if not the usual .png or _mask.png."""
 
 
 class Legend(Struct, frozen=True):
@@ -67,9 +69,26 @@ class Sample(Struct, frozen=True):
     """Its split in IN, if the spec's `split` gave it another."""
     format: str | None = None
     """The format that it needs, if not its own or the spec's."""
+    is_labelled: bool = True
+    """False for a held-out image that the data set's labels say nothing of. It is written by itself."""
     carried: Any = None
     """Native labels that go into each of its outputs unchanged."""
     native: Any = None
+
+
+class ImageList(Struct, frozen=True):
+    """A file that lists sources and says no more of them, such as val.txt. OUT gets one that lists the outputs."""
+
+    path: str
+    key: str
+    """Which of the file's lists it is, where YAML or JSON holds several."""
+    split: str
+    members: dict[str, int]
+    """The place in the list of each source, by its path."""
+    depth: int = 0
+    """How many parts of a path a line has, from the end; 0 for all."""
+    has_extensions: bool = True
+    has_masks: bool = False
 
 
 class Dataset(Struct, frozen=True, kw_only=True):
@@ -82,6 +101,8 @@ class Dataset(Struct, frozen=True, kw_only=True):
     """What its objects have. With any objects at all, that includes boxes."""
     in_fractions: bool = False
     """Coordinates run from 0 to 1, and not in pixels."""
+    other_fields: frozenset[str] = frozenset()
+    """The names of columns that are neither classes nor places, and only pass through."""
     mask_names: tuple[str, ...] = ()
     """The name of each value of its masks, from 0, as far as it has names."""
     zero_is_background: bool = False
@@ -97,6 +118,9 @@ class Dataset(Struct, frozen=True, kw_only=True):
     unreadable: dict[str, str] = {}
     """Paths that may be or hold sources, with the cause."""
     passed_over: Sequence[str] = ()
+    claimed: frozenset[str] = frozenset()
+    """The locations of the files, other than its sources and their masks, that its reader accounts for."""
+    lists: tuple[ImageList, ...] = ()
     is_partial: bool = False
     """It names only some sources, so the outputs of others are to be kept."""
     unlisted_names: frozenset[str] = frozenset()
@@ -114,8 +138,20 @@ class Dataset(Struct, frozen=True, kw_only=True):
             return self.derive == "masks"
         return any(sample.layers for sample in self.samples)
 
+    @property
+    def has_folder_classes(self) -> bool:
+        """Whether a class is nothing but a folder with images."""
+        return self.layout in ("folders", "sidecars", "list")
+
+    def with_only(self, samples: Sequence[Sample]) -> "Dataset":
+        names = sorted({name for sample in samples for name in sample.classes}) if self.has_folder_classes else None
+        return replace(self, samples=samples, classes=self.classes if names is None else Classes.named(names))
+
     def mask_locations(self) -> set[str]:
         return {layer.location for sample in self.samples for layer in sample.layers}
+
+    def claiming(self, locations: Iterable[str]) -> "Dataset":
+        return replace(self, claimed=self.claimed.union(locations))
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

@@ -4,6 +4,7 @@ import posixpath
 import re
 import unicodedata
 
+from augcli.data.splits import kind_of, renamed_split
 from augcli.store import join
 
 
@@ -28,8 +29,12 @@ def relocated(path: str, old: str, new: str) -> str:
     """A path under another split: train2017/ becomes val2017/, and a path without a split goes under one."""
     if old == new:
         return path
-    if old and (found := list(re.finditer(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])", path))):
-        return path[: found[0].start()] + re.sub("^[A-Za-z]+", new, old) + path[found[0].end() :]
+    if old and (found := re.search(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])", path)):
+        return path[: found.start()] + (renamed_split(old, new) if kind_of(old) else new) + path[found.end() :]
+    parts = path.split("/")
+    for at, part in enumerate(parts if kind_of(old) else ()):
+        if kind_of(part) == kind_of(old):  # As the masks of x_train lie in y_train.
+            return "/".join([*parts[:at], renamed_split(part, new), *parts[at + 1 :]])
     return join(new, path)
 
 
@@ -52,3 +57,8 @@ def fold(name: str) -> str:
 def folder_name(label: str) -> str:
     """A label as one visible folder, with what would make it a path written as in a URL."""
     return re.sub(r"^\.|[/\\\0]", lambda mark: f"%{ord(mark[0]):02X}", label)
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case: gtFine_val2017 has gt, fine, val and 2017."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+", name)]

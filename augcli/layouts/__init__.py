@@ -4,24 +4,50 @@ from augcli.codec import READABLE, extension_of, is_image_name
 from augcli.data import Dataset
 from augcli.data.paths import folder_of, name_of
 from augcli.errors import DataError, SpecError, nearest_name
-from augcli.layouts import arrays, coco, folders, guard, masks, table, voc, yolo
+from augcli.layouts import (
+    arrays,
+    coco,
+    cvat,
+    dota,
+    folders,
+    huggingface,
+    kitti,
+    label_studio,
+    labelme,
+    masks,
+    sidecars,
+    table,
+    voc,
+    yolo,
+)  # fmt: skip
 from augcli.layouts.base import Layout, Request, Writer
+from augcli.layouts.companions import WithCompanions
+from augcli.layouts.doubt import Doubt
 from augcli.layouts.inventory import Tree
+from augcli.layouts.recognition import read_folder
+from augcli.layouts.settling import with_chosen_images, with_settled_splits
+from augcli.layouts.surroundings import notes_on_file
 from augcli.spec import Spec
-from augcli.store import Store
+from augcli.store import Store, join
 
 _REGISTRY = (
     folders.LAYOUT,
     arrays.LAYOUT,
     voc.LAYOUT,
+    labelme.LAYOUT,
+    dota.LAYOUT,
+    kitti.LAYOUT,
     yolo.LAYOUT,
+    cvat.LAYOUT,
+    label_studio.LAYOUT,
     coco.LAYOUT,
+    huggingface.LAYOUT,
     table.LAYOUT,
     masks.LAYOUT,
+    sidecars.LAYOUT,
 )
+"""Where two hold the same labels, the earlier one is carried."""
 LAYOUTS = {layout.name: layout for layout in _REGISTRY}
-
-_ARCHIVES = ("zip", "tar", "gz", "tgz", "bz2", "xz", "7z", "rar", "zst")
 
 
 def layout_of(dataset: Dataset) -> Layout:
@@ -38,7 +64,9 @@ def check_target(spec: Spec) -> None:
 
 def writer_for(dataset: Dataset, spec: Spec) -> Writer:
     standard = LAYOUTS[spec.to].standard if spec.to else None
-    return (standard or layout_of(dataset).mirror)(dataset, spec)
+    writer = (standard or layout_of(dataset).mirror)(dataset, spec)
+    lists = () if spec.to or writer.writes_lists else dataset.lists
+    return WithCompanions(writer, lists) if lists or not all(each.is_labelled for each in dataset.samples) else writer
 
 
 def open_dataset(store: Store, location: str, request: Request) -> Dataset:
@@ -46,53 +74,36 @@ def open_dataset(store: Store, location: str, request: Request) -> Dataset:
         raise DataError(f"There is no layout '{request.layout}'. {nearest_name(request.layout or '', LAYOUTS)}")
     try:
         if store.is_folder(location):
-            tree = Tree(store, location, request.out)
-            dataset = _open_folder(tree, request)
-            return dataset.noting(*guard.left_out(tree, dataset))
+            return read_folder(Tree(store, location, request.out, request.spec.exclude), request, _REGISTRY)
         if store.is_file(location):
             return _open_file(store, location, request)
+    except Doubt as doubt:
+        raise doubt.beside(request.spec) from None
     except OSError as error:
         raise DataError(f"Can't read {error.filename or store.show(location)}: {error.strerror}.") from None
     raise DataError(f"{store.show(location)} does not exist. IN is a folder, an image, a CSV or a label file.")
 
 
 def _open_file(store: Store, location: str, request: Request) -> Dataset:
-    tree, name = Tree(store, folder_of(location) or "/", request.out), name_of(location)
+    folder, name = folder_of(location) or "/", name_of(location)
     extension = extension_of(name).lower()
-    readers = {each: layout for layout in _REGISTRY for each in layout.extensions}
-    layout = table.LAYOUT if request.layout == "csv" else readers.get(extension)
-    if request.masks and layout is not table.LAYOUT:
-        raise DataError("--masks goes with a folder of images or a CSV as IN.")
-    if layout and layout.read_file:
-        return layout.read_file(tree, name, request)
-    if is_image_name(name):
-        return folders.read_one(store, location)
-    if extension in _ARCHIVES:
-        raise DataError(f"{store.show(location)} is an archive. Unpack it, and give the folder as IN.")
-    raise DataError(
-        f"{store.show(location)} is not an input that augcli reads. Give a folder, a label file "
-        f"({', '.join(sorted(readers))}) or one image ({', '.join(sorted(READABLE))}). Save a spreadsheet as CSV."
+    if extension in ("json", "xml") and name_of(folder).lower() == "annotations":  # The data set is the folder above.
+        folder, name = folder_of(folder), join(name_of(folder), name)
+    tree = Tree(store, folder, request.out, request.spec.exclude)
+    readers = (
+        [table.LAYOUT] if request.layout == "csv" else [each for each in _REGISTRY if extension in each.extensions]
     )
-
-
-def _open_folder(tree: Tree, request: Request) -> Dataset:
-    if request.layout == "folders":
-        return folders.read(tree)
-    readers = {
-        layout.name: read
-        for layout in _REGISTRY
-        if request.layout in (None, layout.name) and layout.find and (read := layout.find(tree, request))
-    }
-    if len(readers) == 1:
-        return readers.popitem()[1]()
-    if request.layout:
-        raise DataError(f"{tree.show()} does not hold a {request.layout} data set. Leave out --layout.")
-    if not readers:
-        guard.refuse_unknown_labels(tree)
-        return folders.read(tree)
-    if len(readers) == 2 and "masks" in readers:
-        # A label file may name the very masks that lie beside the images.
-        dataset = next(read for name, read in readers.items() if name != "masks")()
-        if dataset.has_masks and dataset.layout != "voc":
-            return dataset
-    raise DataError(f"{tree.show()} holds labels as {' and '.join(readers)}. Choose what to carry with --layout.")
+    if request.masks and readers != [table.LAYOUT]:
+        raise DataError("--masks goes with a folder of images or a CSV as IN.")
+    for layout in readers:
+        if layout.read_file and (dataset := layout.read_file(tree, name, request)):
+            dataset = with_settled_splits(tree, with_chosen_images(dataset, request.spec), request.spec)
+            return dataset.noting(*notes_on_file(store, location, dataset))
+    if is_image_name(name):
+        return folders.read_one(store, location, request.spec)
+    kinds = sorted({each for layout in _REGISTRY for each in layout.extensions})
+    raise DataError(
+        f"{store.show(location)} is not an input that augcli reads. Give a folder, an archive (zip, tar, tar.gz), "
+        f"a label file ({', '.join(kinds)}) that lists the images, or one image ({', '.join(sorted(READABLE))}). "
+        "Save a spreadsheet as CSV, and a table of pixels with numpy.savez(x=images, y=labels)."
+    )

@@ -11,34 +11,57 @@ from msgspec.structs import replace
 from augcli.data import Classes, Dataset, Sample
 from augcli.data.classes import in_order
 from augcli.data.paths import folder_name
-from augcli.data.splits import kind_of
+from augcli.data.splits import split_within
 from augcli.errors import DataError, some
 from augcli.layouts.base import Layout, Request, Writer
 from augcli.layouts.folders import MirroredFolders
 from augcli.layouts.inventory import Tree
+from augcli.layouts.places import is_place, unmoved
 from augcli.layouts.splits import held_out_by_name
+from augcli.layouts.words import beside_split
 from augcli.pixels import Array
 from augcli.spec import Spec
 from augcli.store import LocalStore, Store, join
 
+_IMAGE_KEYS = ("x", "images", "imgs", "data")
+_LABEL_KEYS = ("y", "labels", "label", "targets", "target")
+
 
 def _read_npz(tree: Tree, name: str, request: Request) -> Dataset:
-    """Images `x` and labels `y`, or pairs such as `x_train` and `y_train`."""
+    """Images `x` and labels `y`, under these or other usual names, for one split or several: x_train, val_labels."""
     location, shown = tree.location(name), tree.show(name)
     try:
         source = location if tree.store.protocol == "file" else io.BytesIO(tree.store.read(location))
         with np.load(source, allow_pickle=False) as archive:
-            keys = {name.lower(): name for name in archive.files}
-            endings = [key[1:] for key in keys if key == "x" or (key.startswith("x_") and kind_of(key[2:]))]
-            if not endings:
+            keys = {(split_within(key).lower(), beside_split(key)): key for key in archive.files}
+            images, labels = _keys_by_split(keys, _IMAGE_KEYS), _keys_by_split(keys, _LABEL_KEYS)
+            if not images:
                 raise DataError(f"{shown} holds {some(archive.files)}, but no images named x. Save them as x.")
-            parts = {end[1:]: (archive[keys["x" + end]], archive.get(keys.get("y" + end, ""))) for end in endings}
+            parts = {split: (archive[key], archive.get(labels.get(split, ""))) for split, key in images.items()}
+            others = sorted({*archive.files} - {*images.values(), *labels.values(), *request.spec.input.drop})
+            counts = {len(np.atleast_1d(x)) for x, _ in parts.values()}
+            if places := [key for key in others if _is_per_image_array(archive, key, counts)]:
+                raise unmoved(shown, places, may_keep=False)
     except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         raise DataError(
             f"Can't read {shown} as an .npz of plain arrays; pickled objects are never loaded. "
             "Save it with numpy.savez(x=..., y=...), using numbers or strings."
         ) from None
-    return _from_parts(parts, tree.store, location)
+    dataset = _from_parts(parts, tree.store, location)
+    return dataset.noting(f"Left out the other arrays: {some(others)}.") if others else dataset
+
+
+def _keys_by_split(keys: dict[tuple[str, str], str], words: tuple[str, ...]) -> dict[str, str]:
+    return {split: key for word in reversed(words) for (split, rest), key in keys.items() if rest == word}
+
+
+def _is_per_image_array(archive: Any, key: str, counts: set[int]) -> bool:
+    """Such as boxes, keypoints or masks."""
+    try:
+        shape = archive[key].shape
+    except ValueError:  # It is pickled, as ragged lists of boxes are.
+        return is_place(key, [0, 0])
+    return len(shape) > 1 and shape[0] in counts and shape[1:] != (1,)
 
 
 def from_arrays(x: Any, y: Any = None) -> Dataset:

@@ -1,11 +1,11 @@
 """What a layout is made of: a way to find and read a data set, and writers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from augcli.data import Dataset, Object, Sample
+from augcli.data import Dataset, Layer, Object, Sample
 from augcli.data.paths import folder_name, relocated
 from augcli.data.splits import plain_split
 from augcli.layouts.inventory import Tree
@@ -68,19 +68,21 @@ class Writer:
     This one writes images and their masks where they lay in IN.
     """
 
-    name: ClassVar[str]
+    name: str
     holds: frozenset[str] = frozenset()
     """The kinds of label that it keeps: classes, several classes, masks, crowds, attributes, or a shape."""
     needs_mask_ids = False
     """Masks in colour must be turned into ids for it."""
     may_have_class_folders = True
+    writes_lists = False
+    """It puts the data set's lists of images into OUT by itself."""
 
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.classes = dataset.classes
 
     def place(self, sample: Sample) -> Place:
-        endings = ((each.folder, "_mask.png" if each.folder == sample.folder else ".png") for each in sample.layers)
-        return Place(moved(sample.folder, sample), tuple((moved(folder, sample), end) for folder, end in endings))
+        files = ((moved(layer.folder, sample), layer.ending or _usual_ending(layer, sample)) for layer in sample.layers)
+        return Place(moved(sample.folder, sample), tuple(files))
 
     def pack(self, sample: Sample, output: Finished) -> Packed:
         return Packed(output.masks)
@@ -113,6 +115,10 @@ class Writer:
         return {}
 
 
+def _usual_ending(layer: Layer, sample: Sample) -> str:
+    return "_mask.png" if layer.folder == sample.folder else ".png"
+
+
 def moved(path: str, sample: Sample) -> str:
     """A path of IN's, under the split that the spec gave the sample."""
     return path if sample.moved_from is None else relocated(path, sample.moved_from, sample.split)
@@ -128,10 +134,11 @@ class Layout(NamedTuple):
     """Writes a data set of this layout back in the tree that it came in."""
     standard: Callable[[Dataset, Spec], Writer] | None = None
     """Writes any data set whose labels it holds, in the layout's usual tree."""
-    find: Callable[[Tree, Request], Callable[[], Dataset] | None] | None = None
-    """If a folder holds such a data set, the call that reads it."""
+    read: Callable[[Tree, Request], Dataset | None] | None = None
+    """The data set of this layout that a folder holds, judging by what is in its files."""
     extensions: tuple[str, ...] = ()
     """Of the files that `read_file` takes as IN."""
-    read_file: Callable[[Tree, str, Request], Dataset] | None = None
+    read_file: Callable[[Tree, str, Request], Dataset | None] | None = None
+    """None for a file of another layout."""
     portable: Callable[[Dataset, str], Dataset] | None = None
     """The data set as the named layout gets it, with a note on whatever only this one holds."""

@@ -1,33 +1,36 @@
-"""Folder trees, single images, and lists of paths."""
+"""Folder trees, single images, and lists of paths.
+
+A data set's native part says which part of each folder is its class.
+"""
 
 import os
 from collections.abc import Iterable
-from functools import cache
 
 from msgspec.structs import replace
 
 from augcli.codec import is_image_name
 from augcli.data import Classes, Dataset, Sample
 from augcli.data.paths import folder_name, folder_of, name_of, relative
-from augcli.errors import DataError
-from augcli.layouts.base import Layout, Place, Writer, moved, split_folder
+from augcli.data.splits import kind_of
+from augcli.errors import DataError, some
+from augcli.layouts.base import Layout, Place, Request, Writer, moved, split_folder
+from augcli.layouts.classes import ClassDepths
 from augcli.layouts.inventory import Tree
-from augcli.layouts.splits import split_by_folder
+from augcli.layouts.splits import FolderSplits
 from augcli.spec import Spec
 from augcli.store import Store, is_hidden, is_url, join, locate
 
 
-def read(tree: Tree) -> Dataset:
-    dataset = _from_paths(tree.store, tree.root, tree.images)
-    return replace(dataset, unreadable=tree.unreadable, passed_over=tree.others)
+def read(tree: Tree, spec: Spec) -> Dataset:
+    return replace(_from_paths(tree.store, tree.root, tree.images, spec), unreadable=tree.unreadable)
 
 
-def read_one(store: Store, location: str) -> Dataset:
-    return _from_paths(store, folder_of(location) or "/", [name_of(location)])
+def read_one(store: Store, location: str, spec: Spec) -> Dataset:
+    return _from_paths(store, folder_of(location) or "/", [name_of(location)], spec)
 
 
-def read_list(store: Store, root: str, lines: Iterable[str], out: str | None) -> Dataset:
-    paths, passed_over = set(), []
+def read_list(store: Store, root: str, lines: Iterable[str], request: Request) -> Dataset:
+    paths, passed_over, out = set(), [], request.out
     for line in filter(str.strip, lines):
         path = _listed_path(store, root, line)
         if any(map(is_hidden, path.split("/"))) or (out and join(root, path).startswith(out + "/")):
@@ -39,7 +42,7 @@ def read_list(store: Store, root: str, lines: Iterable[str], out: str | None) ->
     folders = {folder_of(path) for path in paths}
     beside = {join(folder, name) for folder in folders for name in store.entries(join(root, folder))}
     unlisted = frozenset(path for path in beside - paths if is_image_name(path) and not is_hidden(name_of(path)))
-    dataset = _from_paths(store, root, sorted(paths))
+    dataset = _from_paths(store, root, sorted(paths), request.spec)
     return replace(dataset, layout="list", is_partial=True, passed_over=passed_over, unlisted_names=unlisted)
 
 
@@ -57,27 +60,31 @@ def _listed_path(store: Store, root: str, line: str) -> str:
     return path
 
 
-@cache
-def _class_depth(folder: str, split: str) -> int | None:
-    """Which part of a folder is the class: the first under the split, or else the one that holds the split."""
-    parts = folder.split("/") if folder else []
-    below_split = parts.index(split) + 1 if split else 0
-    if below_split < len(parts):
-        return below_split
-    return below_split - 2 if below_split > 1 else None
+def _from_paths(store: Store, root: str, paths: list[str], spec: Spec) -> Dataset:
+    splits = FolderSplits(store, root, spec, may_be_classes=True)
+    folders = [folder_of(path) for path in paths]
+    tree = ClassDepths(set(folders), lambda folder: splits.of(folder).path)
+    depths = {folder: depth for folder in set(folders) if (depth := tree.depth(folder)) is not None}
+    names = {folder: (folder.split("/")[depth],) for folder, depth in depths.items()}
+    samples = [
+        Sample(path, join(root, path), folder, classes=names.get(folder, ()))
+        for path, folder in zip(paths, folders, strict=True)
+    ]
+    return Dataset(
+        layout="folders",
+        store=store,
+        root=root,
+        samples=splits.applied(samples),
+        classes=Classes.named(sorted({name for (name,) in names.values()})),
+        notes=_notes_on_nesting(depths),
+        native=depths,
+    )
 
 
-@cache
-def _classes_of(folder: str, split: str) -> tuple[str, ...]:
-    depth = _class_depth(folder, split)
-    return () if depth is None else (folder.split("/")[depth],)
-
-
-def _from_paths(store: Store, root: str, paths: list[str]) -> Dataset:
-    samples = split_by_folder([Sample(path, join(root, path), folder_of(path)) for path in paths], store, root)
-    samples = [replace(sample, classes=_classes_of(sample.folder, sample.split)) for sample in samples]
-    classes = Classes.named(sorted({name for sample in samples for name in sample.classes}))
-    return Dataset(layout="folders", store=store, root=root, samples=samples, classes=classes)
+def _notes_on_nesting(depths: dict[str, int]) -> tuple[str, ...]:
+    inner = sorted({parts[depth + 1] for folder, depth in depths.items() if (parts := folder.split("/"))[depth + 1 :]})
+    inner = [name for name in inner if not kind_of(name)]
+    return (f"The folders inside the class folders are no classes: {some(inner, 3)}.",) if len(inner) > 1 else ()
 
 
 class MirroredFolders(Writer):
@@ -86,13 +93,13 @@ class MirroredFolders(Writer):
 
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         super().__init__(dataset, spec)
-        self._renames = dataset.renames
+        self._renames, self._depths = dataset.renames, dataset.native or {}
 
     def place(self, sample: Sample) -> Place:
         folder = sample.folder
         if self._renames and sample.classes:
             parts = folder.split("/")
-            depth = _class_depth(folder, sample.split if sample.moved_from is None else sample.moved_from) or 0
+            depth = self._depths.get(folder, len(parts) - 1)
             if parts[depth] != sample.classes[0]:
                 folder = "/".join([*parts[:depth], folder_name(sample.classes[0]), *parts[depth + 1 :]])
         return Place(moved(folder, sample))

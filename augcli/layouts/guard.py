@@ -1,72 +1,190 @@
-"""Looks at the files that no reader took, so that labels are never dropped in silence."""
+"""Looks at the files that no reader took, so that labels and masks are never dropped in silence.
 
+It knows no layout: it asks only whether a file is named after the sources, lists them, or shows the same scenes.
+"""
+
+import glob
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from augcli.data import Dataset, Sample
-from augcli.data.paths import folder_of, name_of, stem_of
-from augcli.errors import DataError, counted, some
+from augcli.codec import extension_of, is_image_name
+from augcli.data import Dataset
+from augcli.data.paths import folder_of, name_of, relative, stem_of
+from augcli.data.splits import held_kind, kind_of, split_within
+from augcli.errors import counted, some
+from augcli.layouts.doubt import Choice, Doubt
+from augcli.layouts.families import Family, families, patterns_for
 from augcli.layouts.inventory import Tree
-from augcli.store import Store, join
+from augcli.layouts.likeness import Kin
+from augcli.layouts.lookup import Lookup
+from augcli.layouts.matching import Link, links
+from augcli.layouts.patterns import ids_by_pattern
+from augcli.layouts.repeats import only_repeat_boxes
+from augcli.layouts.words import beside_split, speaks_of_targets
 
-_LABEL_FILES = ("_annotations.", "metadata.jsonl", "via_region_data", "annotations.xml")
-_IMAGES = re.compile("(^|/)(jpeg)?images(/|$)", re.IGNORECASE)
-
-
-def refuse_unknown_labels(tree: Tree) -> None:
-    candidates = tree.ending_in("txt", "json", "jsonl", "xml", "csv", "mat", "pts")
-    stems = {stem_of(path) for path in tree.images} if candidates else set()
-    for path in candidates:
-        if stem_of(path) in stems or name_of(path).startswith(_LABEL_FILES):
-            raise DataError(
-                f"{tree.show(path)} looks like labels in a layout that augcli can't carry. Convert them to YOLO, COCO, "
-                "VOC or CSV (--layout yolo reads .txt files beside images), or add --layout folders to leave them out."
-            )
-
-
-def refuse_labelled_list(dataset: Dataset) -> None:
-    store, stems = dataset.store, defaultdict(set)
-    for sample in dataset.samples:
-        stems[folder_of(sample.location)].add(stem_of(sample.path))
-    for folder, listed in stems.items():
-        beside = (name for name in store.entries(folder) if name.endswith((".txt", ".xml")) and name[:-4] in listed)
-        if found := _labels_beside(store, folder, dataset.root) or next(beside, None):
-            raise DataError(
-                f"The listed images have labels, as in {found}, and a list carries none. Give the data set's "
-                "folder as IN, or add --layout folders to leave them out."
-            )
+_TEXT = ("txt", "csv", "tsv", "json", "jsonl", "xml", "lst", "list")
+"""Tables, lists, JSON and XML."""
+_OTHER_LABELS = ("yaml", "yml", "mat", "pts", "npy", "npz", "pkl", "h5", "geojson", "odgt", "idl", "dat", "parquet")
+_SPREADSHEETS = ("xlsx", "xls", "ods")
+_PAPERS = re.compile(
+    r"(read_?me|licen[cs]es?|copying|credits|sources?|attributions?|notice|change_?log|requirements|\w*sums?)\b[^/]*$|"
+    r".*\.(md|rst|html?|py|ipynb|sh|log|aside|manifest\.jsonl|statistics\.npz)$",
+    re.IGNORECASE,
+)
+_LABEL_NAME = re.compile(r"label|anno|split|setid|truth|target|meta|train|test|\bgt", re.IGNORECASE)
+_READ_BYTES, _READ_FILES = 2_000_000, 20
 
 
-def in_labelled_folders(samples: Sequence[Sample], labelled: Iterable[str]) -> list[Sample]:
-    """Beside a labelled set, a folder with no labels may hold anything, such as drawings of them."""
-    folders = set(map(folder_of, labelled))
-    folders |= set(filter(_IMAGES.search, {sample.folder for sample in samples}))
-    return [sample for sample in samples if sample.folder in folders or sample.held_out]
+class Suspect(NamedTuple):
+    """Files that seem to say something of the sources."""
+
+    paths: list[str]
+    evidence: str
+    is_refused: bool = True
 
 
-def left_out(tree: Tree, dataset: Dataset) -> list[str]:
-    """Notes on images and labels that the user may have meant to be carried."""
-    if dataset.layout == "folders":
-        labels = _labels_beside(tree.store, tree.root, folder_of(folder_of(tree.root)))
-        return [f"{labels} is not carried. To carry it, give the folder above it as IN."] if labels else []
-    if dataset.layout in ("masks", "voc"):  # Their readers name the images and masks that they leave out.
+def is_paper(path: str) -> bool:
+    """Whether it is a README or the like, which may name every image and label none."""
+    return bool(_PAPERS.match(name_of(path)))
+
+
+def suspects(tree: Tree, dataset: Dataset) -> list[Suspect]:
+    paths = [path for path in tree.others if tree.location(path) not in dataset.claimed]
+    if not (paths := [path for path in paths if not is_paper(path)]):
         return []
-    used = {sample.location for sample in dataset.samples} | dataset.mask_locations()
-    if unused := [path for path in tree.images if tree.location(path) not in used]:
-        return [f"Left out {counted(len(unused), 'image')} that no label file lists: {some(unused, 3)}."]
-    return []
+    sources = [relative(sample.location, tree.root) for sample in dataset.samples if sample.is_labelled]
+    sources = [path for path in sources if not tree.is_excluded(path)]
+    if not sources:
+        return []
+    is_unlabelled = dataset.layout in ("folders", "sidecars")
+    found = list(_named_after(paths, sources, is_unlabelled))
+    named = {path for each in found for path in each.paths}
+    groups, lookup = defaultdict(list), Lookup(sources)
+    for path in (path for path in paths if path not in named):
+        groups[folder_of(path), extension_of(path).lower()].append(path)
+    for (_, extension), group in groups.items():
+        for path in group[:_READ_FILES]:
+            if extension in (*_TEXT, "yaml", "yml", "odgt", "idl") and (
+                evidence := _listing(tree, path, lookup, sources)
+            ):
+                found.append(Suspect([path], evidence))
+            elif extension in _SPREADSHEETS or (extension in _OTHER_LABELS[2:] and _LABEL_NAME.search(name_of(path))):
+                found.append(Suspect([path], "may hold their labels", is_unlabelled and len(dataset.classes.items) < 2))
+    return [each._replace(is_refused=False) if _is_repeat(tree, dataset, each) else each for each in found]
 
 
-def _labels_beside(store: Store, folder: str, top: str) -> str | None:
-    """A folder of labels that stands beside images/, at this folder or one above it, below `top`."""
-    while len(folder) > len(top):
-        folder, _, name = folder.rpartition("/")
-        if re.fullmatch("(jpeg)?images?", name, re.IGNORECASE):
-            with suppress(OSError):
-                folders = sorted(name for name, is_folder in store.entries(folder).items() if is_folder)
-                for name in folders:
-                    if re.fullmatch("(label|mask|annotation)s?|segmentationclass", name, re.IGNORECASE):
-                        return store.show(join(folder, name))
-    return None
+def _is_repeat(tree: Tree, dataset: Dataset, suspect: Suspect) -> bool:
+    """One that is named like a held-out split is not, since its split would be lost."""
+    has_split = len(suspect.paths) == 1 and held_kind(split_within(stem_of(suspect.paths[0])))
+    return suspect.is_refused and not has_split and only_repeat_boxes(tree, dataset, suspect.paths)
+
+
+def _named_after(paths: list[str], sources: list[str], is_unlabelled: bool) -> Iterator[Suspect]:
+    matched: dict[Family, set[str]] = defaultdict(set)
+    for link in filter(_is_no_chance, links(families(paths), families(sources))):
+        matched[link.follower].update(link.pairs)
+    by_extension: dict[str, list[str]] = defaultdict(list)
+    for family, named in matched.items():
+        if len(named) > 2 or 2 * len(named) >= len(family.ids):
+            by_extension[family.extension] += list(family.ids) if 2 * len(named) >= len(family.ids) else named
+    for extension, group in by_extension.items():
+        is_refused = extension in _TEXT or (is_unlabelled and extension in _OTHER_LABELS)
+        yield Suspect(sorted(group), "is named after the images", is_refused)
+
+
+def _is_no_chance(link: Link) -> bool:
+    """One file may share a name with an image, and a few may share numbers."""
+    if link.loss == 0:
+        return len(link.pairs) > 1 or not any(link.fork) or speaks_of_targets(link.fork[0])
+    return len(link.pairs) >= max(2, min(len(link.leader.ids), len(link.follower.ids)) / 2, len(link.leader.ids) / 20)
+
+
+def _listing(tree: Tree, path: str, lookup: Lookup, sources: list[str]) -> str:
+    """How a file lists the sources, if it does."""
+    text = tree.start(path, _READ_BYTES).decode(errors="replace")
+    cells = set(re.split(r"""[,;\t\r\n"'<>|\[\]{}]+""", text))
+    cells |= {word for cell in cells for word in re.split(r"[\s=:]+", cell)}
+    # A plain word or number may name an image by chance.
+    distinctive = (
+        cell for cell in cells if is_image_name(cell.strip()) or re.search(r"[^\W\d]\S*\d|\d\S*[^\W\de]", cell)
+    )
+    if sum(map(lookup.has, distinctive)) >= max(min(3, len(sources)), min(len(sources) / 10, 20)):
+        return "lists the images"
+    lines = [line for line in text.splitlines() if line.strip()]
+    firsts = {re.split(r"""[\s,;|:"']+""", line.strip("\"' {"))[0] for line in lines}
+    if sum(map(lookup.has, firsts)) >= max(3, min(len(sources) / 2, 1000), 0.8 * len(firsts)):
+        return "lists the images"
+    is_table = extension_of(path).lower() in ("txt", "csv", "tsv")
+    return "has a row for each image" if is_table and len(sources) >= 10 and 0 <= len(lines) - len(sources) <= 1 else ""
+
+
+def without_files(paths: Sequence[str]) -> dict[str, Any]:
+    """The settings that leave these files out, and keep any split that their names speak of."""
+    if len(paths) > 4:
+        return {"exclude": patterns_for(families(paths), "*")}
+    settings: dict[str, Any] = {"exclude": list(map(glob.escape, paths))}
+    splits = defaultdict(list)
+    for path in paths:
+        if held_kind(split := split_within(stem_of(path))) and extension_of(path).lower() in _TEXT:
+            splits[kind_of(split)].append(path)
+    return settings | {"input": {"splits": dict(splits)}} if splits else settings
+
+
+def refuse_labels(tree: Tree, found: list[Suspect]) -> None:
+    if not (refused := [each for each in found if each.is_refused]):
+        return
+    first = refused[0]
+    count = sum(len(each.paths) for each in refused)
+    more = f", like {counted(count - 1, 'more file')}," if count > 1 else ""
+    settings = without_files([each.paths[0] for each in refused if len(each.paths) == 1 and "lists" in each.evidence])
+    settings["exclude"] = [pattern for each in refused for pattern in without_files(each.paths)["exclude"]]
+    raise Doubt(
+        f"{tree.show(first.paths[0])}{more} {first.evidence}, and is in no layout that augcli carries with them. "
+        "Convert such labels to YOLO, COCO, VOC or CSV. With --layout folders, all labels are left out.",
+        Choice("Leave these files out.", settings),
+    )
+
+
+def notes_on(found: list[Suspect]) -> list[str]:
+    paths = [path for each in found for path in each.paths]
+    return [f"Left out {counted(len(paths), 'file')} that may hold labels: {some(paths, 3)}."] if paths else []
+
+
+def refuse_pairs(tree: Tree, dataset: Dataset, kin: Sequence[Kin]) -> None:
+    """Where two families of sources belong together."""
+    sources = {sample.path for sample in dataset.samples if not tree.is_excluded(sample.path)} if kin else set()
+    for each in sorted(kin, key=lambda each: not speaks_of_targets(each.links[0].fork[0])):
+        if not (mask := next((a for link in each.links for a, b in link.pairs.items() if {a, b} <= sources), None)):
+            continue
+        link = next(link for link in each.links if mask in link.pairs)
+        alike = [one for other in kin for one in other.links if _is_alike(one, link)]
+        ours, theirs = (patterns_for(list(dict.fromkeys(side))) for side in zip(*(e[:2] for e in alike), strict=True))
+        both = Choice("They are unrelated: augment each by itself.", {"input": {"images": ["**"]}})
+        as_masks = Choice(f"{ours[0]} holds masks.", {"input": {"images": theirs, "masks": ours}})
+        if each.verdict != "pair":
+            raise Doubt(f"{tree.show(mask)} looks like the mask of {link.pairs[mask]}, as others do.", as_masks, both)
+        raise Doubt(
+            f"{tree.show(mask)} and {link.pairs[mask]} seem to show one scene, as others do, and augcli can't move two "
+            "pictures as one.",
+            _only(theirs, mask, [each.follower for each in alike]),
+            _only(ours, link.pairs[mask], [each.leader for each in alike]),
+            both,
+        )
+
+
+def _only(patterns: list[str], other: str, others: list[Family]) -> Choice:
+    """`other` is a file of the other side, which a pattern such as {id}.png may match too."""
+    is_too_wide = any(ids_by_pattern(pattern, [other]) for pattern in patterns)
+    settings = {"exclude": patterns_for(others, "*")} if is_too_wide else {"input": {"images": patterns}}
+    return Choice(f"Augment only {patterns[0]}.", settings)
+
+
+def _is_alike(one: Link, other: Link) -> bool:
+    """As train_a and train_b are to test_a and test_b."""
+
+    def role(link: Link) -> list[str]:
+        return [*map(beside_split, link.fork), link.follower.tail, link.leader.tail]
+
+    return role(one) == role(other)

@@ -1,20 +1,23 @@
-"""Finds files: all those under a folder, or the one that a label file means."""
+"""The files under a folder."""
 
-import posixpath
-from collections.abc import Iterable
+import copy
+from collections import defaultdict
+from collections.abc import Set
 from functools import cached_property
 
 from augcli.codec import extension_of, is_image_name
-from augcli.data.paths import fold, folder_of, stem_of, without_extension
+from augcli.data.paths import folder_of, without_extension
 from augcli.errors import DataError, some
+from augcli.layouts.patterns import matcher
 from augcli.store import Store, join
 
 
 class Tree:
     """A folder, walked when first asked. Paths are relative to it."""
 
-    def __init__(self, store: Store, root: str, skip: str | None) -> None:
+    def __init__(self, store: Store, root: str, skip: str | None, exclude: tuple[str, ...] = ()) -> None:
         self.store, self.root, self.skip = store, root, skip
+        self.is_excluded = matcher(exclude)
 
     @cached_property
     def _walk(self) -> tuple[list[str], list[str], dict[str, str]]:
@@ -27,11 +30,16 @@ class Tree:
 
     @property
     def images(self) -> list[str]:
+        """With those that `exclude` matches, which keep their place among the sources."""
         return self._walk[0]
 
-    @property
+    @cached_property
     def others(self) -> list[str]:
-        return self._walk[1]
+        return [path for path in self._walk[1] if not self.is_excluded(path)]
+
+    @property
+    def excluded_others(self) -> list[str]:
+        return list(filter(self.is_excluded, self._walk[1]))
 
     @property
     def unreadable(self) -> dict[str, str]:
@@ -41,8 +49,26 @@ class Tree:
     def folders(self) -> set[str]:
         return {folder_of(path) for path in self.images}
 
+    @cached_property
+    def _by_extension(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.others:
+            found[extension_of(path).lower()].append(path)
+        return found
+
     def ending_in(self, *extensions: str) -> list[str]:
-        return [path for path in self.others if extension_of(path).lower() in extensions]
+        return sorted(path for extension in extensions for path in self._by_extension.get(extension, ()))
+
+    def without(self, locations: Set[str]) -> "Tree":
+        """What is left for other readers."""
+        if not locations:
+            return self
+        images, others = ([path for path in paths if self.location(path) not in locations] for paths in self._walk[:2])
+        tree = copy.copy(self)
+        for cached in ("others", "folders", "_by_extension"):
+            vars(tree).pop(cached, None)
+        tree._walk = images, others, self.unreadable
+        return tree
 
     def beside_images(self, *extensions: str) -> list[str]:
         """Files with one of these extensions that share a folder and a stem with an image."""
@@ -51,7 +77,7 @@ class Tree:
         return [path for path in candidates if without_extension(path) in stems]
 
     def location(self, path: str) -> str:
-        return posixpath.join(self.root, path) if path else self.root
+        return join(self.root, path)
 
     def show(self, path: str = "") -> str:
         return self.store.show(self.location(path))
@@ -61,6 +87,13 @@ class Tree:
             return self.store.read(self.location(path))
         except OSError as error:
             raise DataError(f"Can't read {self.show(path)}: {error.strerror}.") from None
+
+    def start(self, path: str, count: int = 65536) -> bytes:
+        """Enough of a file to tell what it is, in UTF-16 too; empty if it can't be read."""
+        try:
+            return self.store.read_start(self.location(path), count).replace(b"\0", b"")
+        except OSError:
+            return b""
 
     def lines(self, path: str) -> list[str]:
         """The lines of a text file that are not blank."""
@@ -74,36 +107,3 @@ class Tree:
         if len(paths) > 1:
             raise DataError(f"{self.show()} holds several {kind}: {some(paths, 10)}. Give the one you mean as IN.")
         return paths[0]
-
-
-class Finder:
-    """Looks images up as people name them: with either slash, in another case, or without the extension."""
-
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self._folders: dict[str, dict[str, str]] = {}
-
-    def find(self, bases: Iterable[str], name: str) -> str | None:
-        name = name.strip().replace("\\", "/")
-        if not name or "\0" in name or len(name) > 4096:
-            return None
-        for base in bases:
-            folder, file = posixpath.split(posixpath.normpath(posixpath.join(base, name)))
-            names = self._names(folder)
-            if found := names.get(file) or names.get(fold(file)):
-                return join(folder, found)
-        return None
-
-    def _names(self, folder: str) -> dict[str, str]:
-        if folder not in self._folders:
-            try:
-                entries = self.store.entries(folder)
-            except OSError:
-                entries = {}
-            images = [name for name, is_folder in entries.items() if not is_folder and is_image_name(name)]
-            loose: dict[str, str] = {}
-            for name in images:
-                for key in {fold(name), stem_of(name), fold(stem_of(name))}:
-                    loose[key] = "" if key in loose else name  # Two candidates are no answer.
-            self._folders[folder] = loose | {name: name for name in images}
-        return self._folders[folder]

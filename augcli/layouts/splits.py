@@ -1,44 +1,143 @@
-"""Recognises the splits that a data set already has."""
+"""Recognises the splits that a data set has in its folders and in the names of its files."""
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from augcli.data import Sample
-from augcli.data.paths import folder_of
-from augcli.data.splits import held_kind, kind_of
+from augcli.data.paths import folder_of, stem_of
+from augcli.data.splits import held_kind, kind_of, split_word, usual_kind
+from augcli.layouts.doubt import Choice, Doubt
+from augcli.layouts.patterns import matcher
+from augcli.layouts.words import beside_split, is_plain
+from augcli.spec import Spec
 from augcli.store import Store, is_hidden, join
+
+_WEAK_WORDS = ("dev", "pred", "unseen")
+"""They mean a split only beside a folder for training."""
+
+Verdict = Literal["split", "alone", "unclear", ""]
+"""A split is alone where no folder beside it is named for training."""
 
 
 def held_out_by_name(samples: Sequence[Sample]) -> list[Sample]:
-    """For splits that a label file names: val and test are held out if there is a train."""
-    has_training = any(kind_of(sample.split) == "train" for sample in samples)
-    return [replace(sample, held_out=has_training and bool(held_kind(sample.split))) for sample in samples]
+    """val and test are held out, if there is anything else to train on."""
+    splits = {sample.split for sample in samples}
+    held = set(filter(held_kind, splits))
+    if not held or held == splits:
+        return list(samples)
+    return [replace(each, held_out=True) if each.split in held else each for each in samples]
 
 
-def split_by_folder(samples: Sequence[Sample], store: Store, root: str) -> list[Sample]:
-    """A folder is a split if train stands beside val or test, or if all beside it are named as splits."""
+class FolderSplit(NamedTuple):
+    name: str = ""
+    is_held: bool = False
+    path: str = ""
+    """The folder that is the split."""
 
-    @cache
-    def kinds_in(parent: str) -> set[str]:
-        entries = store.entries(join(root, parent))
-        return {kind_of(name) for name, is_folder in entries.items() if is_folder and not is_hidden(name)}
 
-    @cache
-    def split_of(folder: str) -> tuple[str, bool]:
-        if not folder:
-            return "", False
+class FolderSplits:
+    """A folder is judged by its name, and by those of the folders beside it and in it."""
+
+    def __init__(self, store: Store, root: str, spec: Spec, may_be_classes: bool = False, is_wary: bool = True) -> None:
+        """Unless it is wary, a folder that may be a split is taken for one."""
+        self._is_wary = is_wary
+        self._store, self._root, self._may_be_classes = store, root, may_be_classes
+        self._is_excluded = matcher(spec.exclude)
+        given = spec.input.splits
+        self._given = {kind: matcher(names) for kind, names in given.by_kind().items()} if given else {}
+        self._has_none = given is not None and not self._given
+        self._inside, self.of = cache(self._folders_in), cache(self._split_of)
+
+    def _folders_in(self, parent: str) -> set[str]:
+        try:
+            entries = self._store.entries(join(self._root, parent))
+        except OSError:
+            return set()
+        return {name for name, is_folder in entries.items() if is_folder and not is_hidden(name)}
+
+    def _split_of(self, folder: str) -> FolderSplit:
+        if not folder or self._has_none:
+            return FolderSplit()
         parent, _, name = folder.rpartition("/")
-        outer, is_outer_held = split_of(parent)
-        if is_outer_held or not kind_of(name):
-            return outer, is_outer_held
-        beside = kinds_in(parent)
-        is_pair = "train" in beside and bool(beside & {"val", "test"})
-        if is_pair and held_kind(name):
-            return name, True
-        is_split = is_pair or "" not in beside
-        return name if is_split and not outer else outer, False
+        outer = self.of(parent)
+        if kinds := [kind for kind, is_named in self._given.items() if is_named(folder) and not is_named(parent)]:
+            return FolderSplit(name if kind_of(name) == kinds[-1] else kinds[-1], kinds[-1] != "train", folder)
+        if outer.is_held or not kind_of(name) or any(is_named(folder) for is_named in self._given.values()):
+            return outer
+        verdict = self._judge(parent, name)
+        if verdict == "split" and held_kind(name):
+            return FolderSplit(name, True, folder)
+        if outer.name or not verdict:
+            return outer
+        if verdict == "unclear" and self._is_wary and not self._is_excluded(folder):
+            raise _doubt(folder, self._store.show(join(self._root, folder)), kind_of(name), self._may_be_classes)
+        return FolderSplit(name, False, folder)
 
-    found = ((sample, *split_of(folder_of(sample.path))) for sample in samples)
-    return [replace(sample, split=split, held_out=held) if split else sample for sample, split, held in found]
+    def _judge(self, parent: str, name: str) -> Verdict:
+        beside = self._inside(parent) | {name}
+        trains = [each for each in beside if kind_of(each) == "train"]
+        helds = [each for each in beside if held_kind(each)]
+        if not trains:
+            return self._judge_alone(parent, name, beside - {name})
+        if not helds:
+            others = beside - set(trains)
+            holds_classes = self._inside(join(parent, name)) and not any(self._inside(join(parent, o)) for o in others)
+            return "alone" if all(map(usual_kind, beside)) or (usual_kind(name) and holds_classes) else ""
+        if len(trains + helds) == len(beside) or any(self._are_halves(parent, a, b) for a in trains for b in helds):
+            return "split"
+        if not self._may_be_classes:
+            return "split"
+        is_nested = any(self._inside(join(parent, each)) for each in trains)
+        return "unclear" if is_nested and held_kind(name) else ""
+
+    def _are_halves(self, parent: str, one: str, other: str) -> bool:
+        is_named_alike = beside_split(one) == beside_split(other) or (is_plain(one) and is_plain(other))
+        return is_named_alike or bool(self._inside(join(parent, one)) & self._inside(join(parent, other)))
+
+    def _judge_alone(self, parent: str, name: str, others: set[str]) -> Verdict:
+        word = split_word(name)
+        is_opposed = any(other.lower().endswith(name.lower()) for other in others)  # As valid is by invalid.
+        if not word or word[0].lower().startswith(_WEAK_WORDS) or is_opposed:
+            return ""
+        inner = self._inside(join(parent, name))
+        is_twin = any(
+            beside_split(name) == beside_split(other) or inner & {other, *self._inside(join(parent, other))}
+            for other in others
+        )
+        if is_twin or (usual_kind(name) and all(map(usual_kind, others))):
+            return "alone"
+        if not is_plain(name):
+            return "" if self._may_be_classes or not others else "unclear"
+        are_classes = not all(is_plain(other) or self._inside(join(parent, other)) for other in others)
+        return "unclear" if self._may_be_classes and are_classes and not inner else "alone"
+
+    def applied(self, samples: Sequence[Sample]) -> list[Sample]:
+        """A sample that has a split keeps it."""
+        found = ((sample, FolderSplit() if sample.split else self.of(folder_of(sample.path))) for sample in samples)
+        split = [replace(each, split=own.name, held_out=own.is_held) if own.name else each for each, own in found]
+        return held_out_by_name(split)
+
+
+def _doubt(folder: str, shown: str, kind: str, may_be_classes: bool) -> Doubt:
+    return Doubt(
+        f"{shown} is named like a split, but may be {'a class' if may_be_classes else 'training data'}.",
+        Choice("Hold it out.", {"input": {"splits": {kind: [folder]}}}),
+        Choice("Augment it: IN has no splits.", {"input": {"splits": {}}}),
+    )
+
+
+def split_by_file_names(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Where every name has a word for a split, as Train_0.jpg and Test_0.jpg have, and the class is not that word."""
+    words = []
+    for sample in samples:
+        word = split_word(stem_of(sample.path))
+        if sample.split or not word or not usual_kind(word[0]):
+            return samples
+        words.append(word[0])
+    kinds = set(map(kind_of, words))
+    if "train" not in kinds or len(kinds) < 2:
+        return samples
+    return held_out_by_name([replace(sample, split=word) for sample, word in zip(samples, words, strict=True)])

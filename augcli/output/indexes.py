@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import chain
 
 from augcli.layouts.base import Listed
-from augcli.layouts.table.sheet import path_cell, write_sheet
+from augcli.layouts.cells import path_cell, write_sheet
 from augcli.output.changes import Changes, Edits
 from augcli.output.hashing import EMPTY, hash_file, hash_files, is_void
 from augcli.output.manifest import Record, decode_record

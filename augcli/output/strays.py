@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from augcli import codec
 from augcli.data.paths import folder_name, folder_of, stem_of
-from augcli.data.splits import held_kind, plain_split
+from augcli.data.splits import held_kind, plain_split, usual_kind
 from augcli.errors import ImageError
 from augcli.output.manifest import Manifest
 from augcli.plan.names import Job
@@ -119,7 +119,7 @@ def _add_former_homes(homes: dict[tuple[str, str], list[tuple[Job, str]]], stray
         folder, stem = folder_of(path), stem_of(path)
         if (folder, stem) in homes or any(_copy_of(folder, stem, homes)):
             continue
-        side = plain_split(next((part for part in folder.split("/") if held_kind(part)), ""))
+        side = plain_split(next((part for part in folder.split("/") if usual_kind(part)), ""))
         words = stem.split("_")[:-1]
         for start, name in enumerate([stem, *("_".join(words[at:]) for at in range(1, len(words)))]):
             if name in by_stem:

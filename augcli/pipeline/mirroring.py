@@ -14,6 +14,7 @@ _NO_PAIRS = (
     "a mirror would leave left keypoints on the right, and not all left-right pairs are known. Give them in the spec, "
     "as in labels: {flip_keypoints: [[1, 2], [3, 4]]} (or [] if there are none), or as flip_idx in a YOLO YAML"
 )
+_OTHER_POSES = {"Left": "Right", "Right": "Left", "left": "right", "right": "left"}
 
 
 class Mirroring:
@@ -68,6 +69,8 @@ class Mirroring:
         if points := item.keypoints:
             order = self._order(item.class_index, len(points) // 3)
             points = [value for at in order for value in points[3 * at : 3 * at + 3]]
+        if item.attributes and (pose := _OTHER_POSES.get(str(item.attributes.get("pose")))):
+            item = replace(item, attributes=item.attributes | {"pose": pose})
         return replace(item, keypoints=points, class_index=self.class_indexes.get(item.class_index, item.class_index))
 
     def of_mask(self, mask: Array) -> Array:

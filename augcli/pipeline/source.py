@@ -28,6 +28,7 @@ _ORIENTATIONS = {
     5: (0, 1, 1, 0), 6: (0, -1, 1, 0), 7: (0, -1, -1, 0), 8: (0, 1, -1, 0),
 }  # fmt: skip
 _SMALLEST_REDUCTION = 8
+_NOT_FOR_WORKERS: dict[str, Any] = {"passed_over": (), "claimed": frozenset(), "lists": ()}
 # Large ids and other values of JSON that MessagePack lacks rule that format out.
 _encode_labels = msgspec.json.Encoder(enc_hook=lambda native: native.identity()).encode
 
@@ -64,7 +65,7 @@ class Sources:
     """Opens the sources of one data set. It holds none of its samples, so that it travels light."""
 
     def __init__(self, dataset: Dataset, ellipses: bool = False) -> None:
-        self.dataset, self._ellipses = replace(dataset, samples=(), native=None, passed_over=()), ellipses
+        self.dataset, self._ellipses = replace(dataset, samples=(), native=None, **_NOT_FOR_WORKERS), ellipses
 
     def read(self, sample: Sample) -> SourceBytes | str:
         """The bytes, or why they can't be had."""

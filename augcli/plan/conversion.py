@@ -55,6 +55,9 @@ def converted(dataset: Dataset, spec: Spec, route: Route) -> Dataset:
     """The data set with only the labels that the route takes, and a note on each kind that is lost."""
     if not spec.to:
         return dataset
+    if bare := [sample.path for sample in dataset.samples if not sample.is_labelled]:
+        dataset = replace(dataset, samples=[sample for sample in dataset.samples if sample.is_labelled])
+        dataset = dataset.noting(f"Left out {counted(len(bare), 'image')} that {spec.to} would need labels for.")
     if portable := layout_of(dataset).portable:
         dataset = portable(dataset, spec.to)
     if route.takes == "objects":

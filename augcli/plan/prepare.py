@@ -44,6 +44,8 @@ def _not_empty(dataset: Dataset, spec: Spec) -> Dataset:
     if dataset.samples or dataset.is_partial:
         return dataset
     advice = "Check the path, and exclude" if spec.exclude else "Check the path"
+    if packed := [path for path in dataset.passed_over if path.lower().endswith((".npz", ".zip", ".tar", "gz"))]:
+        advice = f"If they are in {packed[0]}, give that file as IN"
     if dataset.renames:
         advice = "Those that it has are all of classes that the spec drops"
     for path, why in list(dataset.unreadable.items())[:1]:

@@ -48,7 +48,7 @@ def _augmenting(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
 
 def _split(dataset: Dataset, split: Split, seed: int, workers: Workers) -> Dataset:
     shares = {name: share for name, share in (("test", split.test), ("val", split.val)) if share}
-    if taken := shares.keys() & {kind_of(sample.split) for sample in dataset.samples}:
+    if taken := shares.keys() & {kind_of(sample.split) for sample in dataset.samples if sample.is_labelled}:
         raise DataError(f"The data set has a {min(taken)} split already. Remove {min(taken)} from split in the spec.")
     pool = [sample for sample in dataset.samples if kind_of(sample.split) == "train"]
     pool = pool or [sample for sample in dataset.samples if not held_kind(sample.split)]

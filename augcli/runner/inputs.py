@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 from augcli.data import Dataset
 from augcli.data.paths import folder_of
 from augcli.errors import DataError, Refusal
-from augcli.layouts import arrays, folders, guard, open_dataset
+from augcli.layouts import arrays, folders, open_dataset, surroundings
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
+from augcli.layouts.settling import with_settled_splits
 from augcli.layouts.table.reader import from_frame
 from augcli.plan.names import Job
 from augcli.spec import Spec
 from augcli.store import Store, join, locate
+from augcli.store.archive import Archive, is_archive, open_archive
 
 Location = str | os.PathLike[str]
 
@@ -37,12 +39,15 @@ def open_input(given: Input, spec: Spec, workers: int | None, out: tuple[Store, 
     if is_location and not os.fspath(source):
         raise DataError("IN is empty. Give a folder, an image, a CSV or a label file.")
     store, root = locate(source if is_location else given.images or ".")
+    if is_location and is_archive(store, root):
+        store, root = open_archive(store, root)
     inside = out[1] if out and out[0].protocol == store.protocol else None
     request = Request(spec, given.layout, _beside(store, given.images), _beside(store, given.masks), inside, workers)
     if inside:
         _refuse_holding(store, inside, [root, *filter(None, (request.images, request.masks))])
     if is_frame:
-        dataset = from_frame(source, Tree(store, root, inside), request)
+        tree = Tree(store, root, inside)
+        dataset = with_settled_splits(tree, from_frame(source, tree, request), spec)
     elif is_location:
         dataset = open_dataset(store, root, request)
     else:
@@ -64,15 +69,17 @@ def _open_list(store: Store, root: str, paths: Iterable[Location], request: Requ
         raise DataError("A list of paths carries no labels. Give the data set's folder as IN.")
     if request.spec.to not in (None, "folders"):
         raise DataError(f"to: {request.spec.to} lists the whole data set. Give its folder as IN, not a list.")
-    dataset = folders.read_list(store, root, (os.fspath(path) for path in paths), request.out)
+    dataset = folders.read_list(store, root, (os.fspath(path) for path in paths), request)
     if not request.layout:
-        guard.refuse_labelled_list(dataset)
+        surroundings.refuse_labelled_list(dataset)
     return dataset
 
 
 def _beside(store: Store, location: Location | None) -> str | None:
     if location is None:
         return None
+    if isinstance(store, Archive):
+        return store.folder(os.fspath(location))
     other, path = locate(location)
     if other.protocol != store.protocol:
         raise DataError(f"{other.show(path)} must be on the same kind of storage as IN.")

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from augcli.data import Dataset
-from augcli.data.splits import kind_of
+from augcli.data.splits import held_kind, kind_of
 from augcli.engine.ops import Warp
 from augcli.errors import AugcliError, counted, some
 from augcli.output.apply import ASIDE, output_count
@@ -43,6 +43,16 @@ class Summary:
     estimated_bytes: int | None = None
     to: str | None = None
     """OUT's layout, if the spec names one."""
+    classes: list[str] = field(default_factory=list)
+    splits: dict[str, int] = field(default_factory=dict)
+    """The count of sources in each, if there are any."""
+    carried: list[str] = field(default_factory=list)
+    """The kinds of label that OUT has."""
+
+    @property
+    def left_out(self) -> list[str]:
+        """The notes on labels and images that OUT does not get."""
+        return [note for note in self.notes if note.startswith("Left out")]
 
 
 def summarise(plan: Plan, changes: Changes, written: int, worker_notes: list[str], dry_run: bool = False) -> Summary:
@@ -64,7 +74,33 @@ def summarise(plan: Plan, changes: Changes, written: int, worker_notes: list[str
         notes=notes + plan.recipe.writer.notes(dataset.samples),
         dry_run=dry_run,
         to=plan.spec.to,
+        classes=dataset.classes.names or list(dataset.mask_names),
+        splits=_splits(dataset),
+        carried=_carried(dataset, plan),
     )
+
+
+def _splits(dataset: Dataset) -> dict[str, int]:
+    counts = Counter(split for split, _ in {(sample.split, sample.path) for sample in dataset.samples})
+    in_order = sorted(counts, key=lambda split: (bool(held_kind(split)), kind_of(split) == "test", split))
+    return {split or "none": counts[split] for split in in_order} if any(counts) else {}
+
+
+def _carried(dataset: Dataset, plan: Plan) -> list[str]:
+    names = {"boxes": "boxes", "polygons": "polygons", "oriented": "oriented boxes", "keypoints": "keypoints"}
+    holds = plan.recipe.writer.holds if plan.spec.to else dataset.shapes
+    kinds = [name for shape, name in names.items() if shape in dataset.shapes & holds]
+    if dataset.has_masks:
+        most = max(len(sample.layers) for sample in dataset.samples)
+        kinds.append(f"{most} masks for each image" if most > 1 else "masks")
+    if not dataset.has_objects and dataset.classes.items and dataset.derive != "masks":
+        kinds.append("classes")
+    if dataset.layout == "sidecars" and any(sample.carried for sample in dataset.samples):
+        kinds.append("the files beside each image")
+    if not plan.spec.to:
+        kinds += list(dataset.native) if dataset.layout == "csv" else []
+        kinds += dict.fromkeys(each.path for each in dataset.lists)
+    return kinds
 
 
 def notes_on_input(dataset: Dataset) -> list[str]:
@@ -72,9 +108,6 @@ def notes_on_input(dataset: Dataset) -> list[str]:
     if held := Counter(sample.split for sample in dataset.samples if sample.held_out):
         counts = ", ".join(f"{split} ({count:,})" for split, count in sorted(held.items()))
         notes.insert(0, f"Held out, so written once and not augmented: {counts}.")
-    augmented = {sample.split for sample in dataset.samples if not sample.held_out}
-    if len(augmented) > 1 and (unknown := sorted(split for split in augmented if split and not kind_of(split))):
-        notes.append(f"Augmented like training data: {some(unknown)}. To hold a split out, set augment_splits.")
     if passed := dataset.passed_over:
         files = counted(len(passed), "file that is not an image", "files that are not images")
         notes.append(f"Passed over {files}: {some(passed, 3)}.")

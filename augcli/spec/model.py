@@ -36,6 +36,33 @@ class CsvOptions(_Section, frozen=True, kw_only=True):
             raise ValueError(f"'{self.encoding}' is not an encoding. Try utf-8, cp1252 or utf-16") from None
 
 
+class InputSplits(_Section, frozen=True, kw_only=True):
+    train: Annotated[tuple[str, ...], doc("Folders, list files or values of a split column to augment.")] = ()
+    val: Annotated[tuple[str, ...], doc("Those to hold out for validation.")] = ()
+    test: Annotated[tuple[str, ...], doc("Those to hold out for testing.")] = ()
+
+    def by_kind(self) -> dict[str, tuple[str, ...]]:
+        """Held-out ones last, since they win where an image is named twice."""
+        return {kind: names for kind in ("train", "val", "test") if (names := getattr(self, kind))}
+
+
+class InputOptions(_Section, frozen=True, kw_only=True):
+    images: Annotated[tuple[str, ...], doc("Patterns of the sources under IN, such as scans/{id}_scan.tif.")] = ()
+    masks: Annotated[tuple[str, ...], doc("Patterns of their masks, which {id} ties to them.")] = ()
+    splits: Annotated[InputSplits | None, doc("Which images are in which split; {} if IN has no splits.")] = None
+    box_format: Annotated[
+        Literal["xywh", "xyxy", "cxcywh"] | None, doc("What the four numbers of a box are, where IN does not say.")
+    ] = None
+    drop: Annotated[tuple[str, ...], doc("Columns and fields to leave out of OUT.")] = ()
+    keep: Annotated[tuple[str, ...], doc("Columns and fields that only look like places, to copy as they are.")] = ()
+
+    def __post_init__(self) -> None:
+        if self.masks and not (self.images and all(each.count("{id}") == 1 for each in self.images + self.masks)):
+            raise ValueError('masks needs images too, and {id} once in each pattern, as in "masks/{id}.png"')
+        if any(pattern.count("{id}") > 1 for pattern in self.images):
+            raise ValueError("images has a pattern with {id} twice. Write * for one of them")
+
+
 class LabelOptions(_Section, frozen=True, kw_only=True):
     min_visible: Annotated[
         Unit, doc("An object with less than this share left is dropped, unless it fills half the picture.")
@@ -161,7 +188,8 @@ class Settings(_Section, frozen=True, kw_only=True):
         doc("What shows outside the picture. By default reflect, but black where there are objects."),
     ] = None
     interpolation: Annotated[Literal["nearest", "linear", "cubic"], doc("How pixels are resampled.")] = "linear"
-    exclude: Annotated[tuple[str, ...], doc("Glob patterns of sources to pass over.")] = ()
+    exclude: Annotated[tuple[str, ...], doc("Glob patterns of sources and label files to pass over.")] = ()
+    input: Annotated[InputOptions, doc("What IN holds, where augcli can't tell.")] = InputOptions()
     classes: Annotated[ClassOptions | None, doc("Rename, merge, drop and order classes.")] = None
     split: Annotated[Split | None, doc("Hold sources out before augmenting.")] = None
     augment_splits: Annotated[

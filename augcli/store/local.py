@@ -8,10 +8,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from augcli.limits import MAX_FILE_BYTES
 from augcli.store.base import Store, Walk, is_hidden, join
 
 TEMPORARY = ".augcli-tmp-"
-_LARGEST_FILE = 2**31 - 4096  # What one read returns, and more than the largest image that is allowed.
 _LOCK_GRACE = 0.5  # The workers of a run that was just killed take a moment to notice.
 
 
@@ -25,7 +25,7 @@ class LocalStore(Store):
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 raise IsADirectoryError(errno.EISDIR, "Not a regular file", path)
-            if status.st_size > _LARGEST_FILE:
+            if status.st_size > MAX_FILE_BYTES:
                 raise OSError(errno.EFBIG, "Larger than the limit of 2 GB", path)
             data = os.read(descriptor, status.st_size)
             while len(data) < status.st_size and (more := os.read(descriptor, status.st_size)):

@@ -38,7 +38,9 @@ def test_a_tree_is_mirrored_at_any_depth():
     stems = ("aug_c_{}.webp", "cat/aug_a_{}.jpg", "dog/young/aug_b_{}.png")
     assert names() == [stem.format(copy) for stem in stems for copy in (0, 1)]
     assert done.stdout == ""
-    assert done.stderr.startswith("Layout: folders, 3 sources.\nWrote 6 images")
+    assert done.stderr.startswith(
+        "Layout: folders, 3 sources.\nClasses (2): cat, dog.\nCarried: classes.\nWrote 6 images"
+    )
 
 
 def test_the_bytes_do_not_depend_on_the_workers_or_on_where_in_lies():

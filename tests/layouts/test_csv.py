@@ -121,8 +121,10 @@ def test_spellings_of_one_split_or_label_share_a_folder():
     assert names() == ["labels.csv", "train/caf\u00e9/aug_a_0.png", "train/caf\u00e9/aug_b_0.png"]
 
 
-def test_a_split_of_an_unknown_name_is_pointed_out():
-    assert "training data: dev" in run(source=write("in/labels.csv", "image,split\na.png,train\nb.png,dev\n"))["said"]
+def test_a_split_of_an_unknown_name_is_settled_by_the_spec():
+    source = write("in/labels.csv", "image,split\na.png,train\nb.png,lab_2\n")
+    assert 'splits: {test: ["lab_2"]}' in run(source=source, code=2)
+    assert run(source=source, input={"splits": {"test": ["lab_*"]}})["held_out"] == 1
 
 
 def test_a_source_column_that_is_taken_gets_another_name():
@@ -130,11 +132,13 @@ def test_a_source_column_that_is_taken_gets_another_name():
     assert (row["source"], row["augcli_source"]) == ("flickr", "a.png")
 
 
-def test_a_folder_with_one_csv_is_that_csv_and_with_two_a_refusal():
+def test_a_folder_with_one_csv_is_that_csv_and_another_may_give_its_split():
     write("in/train.csv", CLEAN)
     assert run()["layout"] == "csv"
     write("in/test.csv", "image\nb.png\n")
-    assert "test.csv, train.csv" in run(code=2)
+    assert run(out="parted")["held_out"] == 1
+    write("in/test.csv", "image,label\na.png,bird\nb.png,bird\n")
+    assert 'exclude: ["test.csv"]' in run(code=2)
 
 
 def test_two_columns_of_files_need_a_choice():
@@ -147,7 +151,7 @@ def test_two_columns_of_files_need_a_choice():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a.png,cat\nb.png,dog\n", "no header row"),
+        ("a.png,3,4\nb.png,5,6\n", "no header row"),
         ("image,label\n", "names an image"),
         ("image,label\na.png,desert,sea\n", "labels.csv:2"),
         ("image,nose_x,nose_y\na.png,3,4\n", "places in the image"),
@@ -188,7 +192,7 @@ def test_any_text_gives_a_data_set_or_a_clear_error(text):
         try:
             summary = augcli.run({}, write("in/labels.csv", text), out, workers=0)
         except (augcli.DataError, augcli.Refusal) as error:
-            assert str(error).endswith((".", "label"))
+            assert str(error).endswith((".", "label")) or "to the spec:" in str(error)
         else:
             assert summary.written + summary.failed > 0
             assert "Error" not in json.dumps([failure.reason for failure in summary.failures])

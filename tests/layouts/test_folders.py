@@ -1,5 +1,4 @@
 import os
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -72,12 +71,6 @@ def test_a_folder_without_images_leaves_out_alone():
     assert tree() == before
 
 
-def test_an_archive_is_to_be_unpacked():
-    zipfile.ZipFile("in.zip", "w").close()
-    assert "Unpack" in run(source="in.zip", code=2)
-    assert not Path("out").exists()
-
-
 def test_a_class_named_train_is_no_split():
     save_all("in/bus/a.png", "in/car/a.png", "in/train/a.png")
     run()
@@ -125,7 +118,7 @@ def test_exclude_takes_names_folders_and_globs():
 
 def test_labels_that_cannot_be_carried_are_refused_unless_asked():
     save("in/a.png")
-    write("in/a.json", '{"shapes": []}')
+    write("in/a.json", '{"regions": [{"x": 3, "y": 4}]}')
     assert "--layout folders" in run(code=2)
     run("--layout", "folders")
     assert names() == ["aug_a_0.png"]

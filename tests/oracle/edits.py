@@ -12,7 +12,7 @@ from helpers import files, records, write
 import augcli
 from oracle import paint, scenes
 from oracle.checks import OUT
-from oracle.writers import FORMS
+from oracle.forms import FORMS
 
 IN = Path("in")
 
@@ -89,7 +89,8 @@ class Workspace:
 
     def copy_sources(self):
         """With the paths and the very bytes that kept originals have, so that a run takes them as done."""
-        augcli.run({"copies": 0, "keep_originals": True}, IN / self.form.given, "copies", workers=0)
+        to = {"to": "voc"} if self.form.layout == "kitti" else {}
+        augcli.run({"copies": 0, "keep_originals": True} | to, IN / self.form.given, "copies", workers=0)
         # Nothing can tell the user's file from an output whose very bytes are still on record for that path.
         on_record = "".join(path.read_text() for pattern in ("*.jsonl", ".*.journal.*") for path in OUT.glob(pattern))
         for record in records("copies"):

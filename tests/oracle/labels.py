@@ -26,6 +26,8 @@ def check_entry(entry, truth, tally):
             tally["masks"] += 1
     if kinds & OBJECT_KINDS:
         require(entry.things is not None, f"objects: {entry.path} has no label file")
+        for thing in (each for each in entry.things if each.is_also_a_box and "oriented" not in kinds):
+            thing.rings = []
         if truth.layers:
             objects.check(entry, truth, tally)
 

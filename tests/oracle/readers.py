@@ -243,4 +243,74 @@ def _voc_entry(root, stem, split, images):
     return entry
 
 
-READERS = {"folders": folders, "csv": table, "masks": masks, "yolo": yolo, "coco": coco, "voc": voc}
+def _labelled_beside(root, ending):
+    """Each image of a tree in which a label file lies beside it, or in labelTxt/, and that file if it is there."""
+    for path in _images(root):
+        name = _name(path, root)
+        labels = root / Path(name.replace("images/", "labelTxt/") if ending == ".txt" else name).with_suffix(ending)
+        yield Entry(name, split_in(name)), labels if labels.is_file() else None
+
+
+def labelme(root):
+    entries = []
+    for entry, labels in _labelled_beside(root, ".json"):
+        entries.append(entry)
+        if not labels or not _is_there(labels):
+            continue
+        content, wholes = json.loads(labels.read_text()), {}
+        require(content["imageData"] is None, f"objects: {labels} has the pixels of another picture")
+        for number, shape in enumerate(content["shapes"]):
+            group = shape.get("group_id")
+            thing = wholes.setdefault(-1 - number if group is None else group, Thing(shape["label"]))
+            if shape["shape_type"] == "rectangle":
+                thing.box = tuple(np.ravel(shape["points"]))
+            else:
+                thing.rings.append(np.array(shape["points"], float))
+        entry.things = list(wholes.values())
+    return entries
+
+
+def dota(root):
+    entries = []
+    for entry, labels in _labelled_beside(root, ".txt"):
+        entries.append(entry)
+        if labels:
+            rows = [line.split() for line in labels.read_text().splitlines() if line and ":" not in line]
+            entry.things = [_dota_thing(row[8], np.array(row[:8], float).reshape(4, 2)) for row in rows]
+    return entries
+
+
+def _dota_thing(name, corners):
+    is_upright = max(len(set(corners[:, 0])), len(set(corners[:, 1]))) == 2
+    box = (*corners.min(axis=0), *corners.max(axis=0)) if is_upright else None
+    return Thing(name, box, [corners], is_also_a_box=is_upright)
+
+
+def huggingface(root):
+    entries = []
+    on_record = _on_record(root)
+    for path in sorted(path for path in root.rglob("metadata.jsonl") if f'"{_name(path, root)}"' in on_record):
+        for row in map(json.loads, path.read_text().splitlines()):
+            name = _name(path.parent / row["file_name"], root)
+            entries.append(entry := Entry(name, split_in(_name(path, root))))
+            if objects := row.get("objects"):
+                pairs = zip(objects["bbox"], objects.get("label", objects.get("categories")), strict=True)
+                entry.things = [Thing(name, (x, y, x + w, y + h), rounding=0.02) for (x, y, w, h), name in pairs]
+            elif "mask_file_name" in row:
+                entry.mask, entry.classes = _mask(path.parent / row["mask_file_name"]), _mask_names(root)
+            else:
+                entry.weights = dict.fromkeys(filter(None, row.get("labels", [row.get("label")])), 1)
+    return entries
+
+
+def sidecars(root):
+    for entry, caption in _labelled_beside(root, ".txt"):
+        source = re.search(r"p\d", Path(entry.path).stem)[0]
+        text = caption.read_text().strip() if caption else ""
+        require(not text or text.endswith(source), f"objects: {entry.path} has the caption '{text}'")
+    return folders(root)
+
+
+READERS = {"csv": table} | {
+    read.__name__: read for read in (folders, masks, yolo, coco, voc, labelme, dota, huggingface, sidecars)
+}

@@ -30,6 +30,8 @@ class Thing:
     rounding: float = 0.01
     """How far writing it down may have moved it."""
     is_crowd: bool = False
+    is_also_a_box: bool = False
+    """Its layout writes a plain box as four corners."""
 
 
 @dataclass(frozen=True)

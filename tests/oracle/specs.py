@@ -62,7 +62,7 @@ def _draw_shared(rng, form, scene):
 def relabelled(rng, form, scene, spec):
     """The spec with `to`, `classes` and `labels` drawn anew."""
     spec = {key: value for key, value in spec.items() if key not in ("to", "classes", "labels")}
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 or form.layout == "kitti":
         spec |= draw_to(rng, form, scene, may_be_refused=rng.random() < 0.05)
     if rng.random() < 0.35:
         spec["classes"] = draw_classes(rng, form, scene)

@@ -13,6 +13,9 @@ TREES = {
     "yolo": rf"images/{_SPLIT}/[^/]+",
     "coco": rf"{_SPLIT}/[^/]+",
     "voc": r"JPEGImages/[^/]+",
+    "labelme": rf"{_SPLIT}/[^/]+",
+    "dota": rf"{_SPLIT}/images/[^/]+",
+    "huggingface": rf"{_SPLIT}/[^/]+",
 }
 """Where each layout has its images, as a regular expression."""
 _NOTES = {
@@ -45,13 +48,15 @@ def _refusal(cause):
 def target_of(form, spec, has_several_classes):
     kinds, to = form.kinds, spec.get("to")
     row = spec.get("labels", {}).get("kind")
+    if not to and form.layout == "kitti":
+        return _refusal("3D fields")
     if not to or (to == form.layout and not row):
         return Target(kinds)
     if kinds & CLASS_KINDS:
         return _of_classes(kinds, to, has_several_classes)
     if to == "folders":
         return _refusal("one class.* IN has " + ("objects" if kinds & OBJECT_KINDS else "masks"))
-    if to == "masks" or (to == "csv" and kinds == {"masks"}):
+    if to == "masks" or (to in ("csv", "huggingface") and kinds == {"masks"}):
         return _as_masks(kinds)
     if kinds == {"masks"}:
         return _as_objects({"bitmaps"}, to, row)
@@ -62,7 +67,7 @@ def target_of(form, spec, has_several_classes):
 
 
 def _of_classes(kinds, to, has_several_classes):
-    if to not in ("folders", "csv"):
+    if to not in ("folders", "csv", "huggingface"):
         return _refusal("needs objects or masks")
     if to == "folders" and has_several_classes:
         return _refusal("one class.* has 2")
@@ -80,6 +85,11 @@ def _as_masks(kinds):
 def _as_objects(kinds, to, row):
     if to == "coco":
         return Target(kinds)
+    if to == "labelme":
+        outlines = {"polygons"} if kinds & OUTLINES else {"boxes"}
+        return Target(outlines, kinds & {"keypoints", "crowds"})
+    if to == "dota":
+        return Target({"oriented"} if kinds & OUTLINES else {"boxes"}, kinds - {"boxes", "oriented"})
     if to != "yolo" or row == "boxes":
         return Target({"boxes"}, kinds - {"boxes"})
     if row == "keypoints":

@@ -4,6 +4,7 @@ import re
 import shutil
 from contextlib import chdir
 from dataclasses import replace
+from itertools import product
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -14,12 +15,13 @@ import augcli
 from oracle import readers
 from oracle.checks import OUT
 from oracle.edits import IN
+from oracle.forms import FORMS
 from oracle.history import Case
 from oracle.scenes import CLASS_KINDS, Thing, classes_in
 from oracle.specs import draw_classes, draw_to, rows_for
 from oracle.targets import TREES
 from oracle.views import View
-from oracle.writers import CORNERS, FORMS
+from oracle.writers import CORNERS
 
 MOVING = {"transforms": [{"flip": {"p": 1}}, {"rotate": {"degrees": [10, 25]}}]}
 HEADERS = {
@@ -59,11 +61,20 @@ def test_every_layout_that_can_be_written_has_a_reader():
     with pytest.raises(augcli.AugcliError) as refusal:
         augcli.run({"to": "?"}, "in", "out")
     listed = set(re.findall(r"\w+", str(refusal.value).partition("Choose from:")[2]))
-    assert listed == set(readers.READERS) == set(TREES)
+    assert listed == set(readers.READERS) - {"sidecars"} == set(TREES)
 
 
-@pytest.mark.parametrize("to", TREES)
-@pytest.mark.parametrize("form", FORMS)
+def some_routes():
+    """Each kind of label into each layout, and a quarter of the rest. `make soak` draws from all."""
+    seen = set()
+    for (row, form), (column, to) in product(enumerate(FORMS), enumerate(TREES)):
+        kinds = frozenset(FORMS[form].kinds), to
+        if kinds not in seen or to == FORMS[form].layout or (row + column) % 4 == 0:
+            yield form, to
+        seen.add(kinds)
+
+
+@pytest.mark.parametrize(("form", "to"), list(some_routes()))
 def test_a_form_goes_into_a_layout_or_is_refused(form, to):
     case = small_case(list(FORMS).index(form) + list(TREES).index(to), form)
     play_or_refuse(case, MOVING | {"to": to})
@@ -82,11 +93,16 @@ def test_the_kind_of_yolo_row_can_be_chosen(form):
 @pytest.mark.parametrize("form", FORMS)
 def test_new_classes_or_a_new_layout_need_overwrite_and_give_what_a_fresh_run_does(form):
     case = small_case(list(FORMS).index(form), form)
-    spec = MOVING | {"classes": draw_classes(case.rng, case.form, case.scene)}
+    spec = (
+        MOVING | {"classes": draw_classes(case.rng, case.form, case.scene)} | ({"to": "voc"} if form == "kitti" else {})
+    )
     play_or_refuse(case, spec)
     dropped = case.form.word(classes_in(case.scene)[-1])
     renamed = spec | {"classes": {"rename": {case.form.word("cat"): "beast"}, "drop": [dropped]}}
-    for changed in (renamed, spec | draw_to(case.rng, case.form, case.scene)):
+    elsewhere = next(
+        to for to in iter(lambda: draw_to(case.rng, case.form, case.scene), None) if to != {"to": spec.get("to")}
+    )
+    for changed in (renamed, spec | elsewhere):
         assert case.run("aug", changed) == "refused" and "--overwrite" in case.refusal, case.story
         assert case.run("aug", changed, overwrite=True) == "done", case.story
         augcli.run(changed, IN / case.form.given, "fresh", workers=0)

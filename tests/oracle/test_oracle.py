@@ -14,9 +14,9 @@ from helpers import apply, photo, save
 import augcli
 from augcli.transforms import FAMILIES
 from oracle import steps
+from oracle.forms import FORMS
 from oracle.history import Case
 from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
-from oracle.writers import FORMS
 
 MOST_CASES_PER_FORM = 10
 CROP = {"resized_crop": {"width": 40, "height": 40, "area": [0.2, 0.5]}}

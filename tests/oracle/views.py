@@ -9,8 +9,10 @@ from oracle.targets import TREES, target_of
 class View:
     def __init__(self, form, scene, spec):
         self.form, self.scene, self.options = form, list(scene), spec.get("classes", {})
-        self.layout = spec.get("to", "folders" if form.layout == "npz" else form.layout)
-        is_own_tree = "to" not in spec or (self.layout == form.layout and self.layout in ("csv", "folders"))
+        self.layout = spec.get("to", form.written_as or form.layout)
+        is_own_tree = "to" not in spec or (
+            self.layout == form.layout and self.layout in ("csv", "folders", "huggingface")
+        )
         self.tree = None if is_own_tree else TREES[self.layout]
         """None where OUT mirrors IN."""
         self.names = self._new_names()

@@ -1,9 +1,6 @@
 """Writes a scene as IN. A writer takes the scene, a folder, and the function that paints a source."""
 
 import json
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -11,7 +8,7 @@ import yaml
 from helpers import save, write
 from PIL import Image
 
-from oracle.scenes import CLASSES, IMAGE_CLASSES, KEYPOINTS, MASK_IDS, MIRRORED_KEYPOINTS, classes_in, inside, mask_of
+from oracle.scenes import CLASSES, IMAGE_CLASSES, KEYPOINTS, MIRRORED_KEYPOINTS, inside, mask_of
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -23,11 +20,11 @@ def _save_mask(path, mask, palette):
     save(path, image)
 
 
-def _lines(items):
+def lines(items):
     return "".join(f"{item}\n" for item in items)
 
 
-def _splits(scene):
+def splits_of(scene):
     """For layouts that always name a split."""
     return {name or "train": scene.split(name) for name in ("", "train", "val", "test") if scene.split(name)}
 
@@ -55,7 +52,7 @@ def masks(scene, root, paint, palette=False):
 
 def named_masks(scene, root, paint):
     masks(scene, root, paint)
-    write(root / "classes.txt", _lines(["background", *CLASSES]))
+    write(root / "classes.txt", lines(["background", *CLASSES]))
 
 
 def table(scene, root, paint):
@@ -66,7 +63,7 @@ def table(scene, root, paint):
             save(root / "masks" / f"{source.name}.png", mask_of(source))
         split = {"split": source.split} if scene.has_splits else {}
         rows += [{"image": f"images/{source.name}.png"} | cells | split for cells in _cells(scene.kinds, source)]
-    write(root / "labels.csv", _lines(",".join(map(str, row)) for row in [rows[0], *map(dict.values, rows)]))
+    write(root / "labels.csv", lines(",".join(map(str, row)) for row in [rows[0], *map(dict.values, rows)]))
 
 
 def _cells(kinds, source):
@@ -84,19 +81,19 @@ def yolo(scene, root, paint, lists=False, dimensions=3):
     config = {"names": list(CLASSES)}
     if "keypoints" in scene.kinds:
         config |= {"kpt_shape": [len(KEYPOINTS), dimensions], "flip_idx": list(MIRRORED_KEYPOINTS)}
-    for split, sources in _splits(scene).items():
+    for split, sources in splits_of(scene).items():
         folder = "all" if lists else split
         config[split] = f"{split}.txt" if lists else f"images/{split}"
         if lists:
-            write(root / f"{split}.txt", _lines(f"./images/all/{source.name}.png" for source in sources))
+            write(root / f"{split}.txt", lines(f"./images/all/{source.name}.png" for source in sources))
         for source in sources:
             save(root / "images" / folder / f"{source.name}.png", paint(source))
-            rows = [_yolo_row(scene.kinds, thing, source.size, dimensions) for thing in source.things]
-            write(root / "labels" / folder / f"{source.name}.txt", _lines(rows))
+            rows = [yolo_row(scene.kinds, thing, source.size, dimensions) for thing in source.things]
+            write(root / "labels" / folder / f"{source.name}.txt", lines(rows))
     write(root / "data.yaml", yaml.safe_dump(config))
 
 
-def _yolo_row(kinds, thing, size, dimensions):
+def yolo_row(kinds, thing, size, dimensions):
     start, end = np.reshape(thing.box, (2, 2))
     points = thing.rings[0] if kinds & {"polygons", "oriented"} else np.array([(start + end) / 2, end - start])
     values = (points / size).ravel().tolist()
@@ -109,7 +106,7 @@ def _yolo_row(kinds, thing, size, dimensions):
 def coco(scene, root, paint):
     extra = {"keypoints": KEYPOINTS} if "keypoints" in scene.kinds else {}
     categories = [{"id": number, "name": name} | extra for number, name in enumerate(CLASSES, 1)]
-    for split, sources in _splits(scene).items():
+    for split, sources in splits_of(scene).items():
         images, annotations = [], []
         for number, source in enumerate(sources, 1):
             width, height = source.size
@@ -147,13 +144,13 @@ def voc(scene, root, paint):
         if "bitmaps" in scene.kinds:
             numbered = mask_of(source, range(1, len(source.things) + 1))
             _save_mask(root / "SegmentationObject" / f"{source.name}.png", numbered, palette=True)
-    lists = _splits(scene)
+    lists = splits_of(scene)
     lists["trainval"] = lists["train"] + lists.get("val", [])
     for split, sources in lists.items():
-        write(root / "ImageSets/Main" / f"{split}.txt", _lines(source.name for source in sources))
+        write(root / "ImageSets/Main" / f"{split}.txt", lines(source.name for source in sources))
     subject = next(thing.name for source in scene for thing in source.things)
     flags = {each.name: 1 if any(thing.name == subject for thing in each.things) else -1 for each in lists["train"]}
-    write(root / "ImageSets/Main" / f"{subject}_train.txt", _lines(f"{name} {flag}" for name, flag in flags.items()))
+    write(root / "ImageSets/Main" / f"{subject}_train.txt", lines(f"{name} {flag}" for name, flag in flags.items()))
 
 
 def _voc_xml(source):
@@ -163,67 +160,3 @@ def _voc_xml(source):
         box = "".join(f"<{tag}>{value:g}</{tag}>" for tag, value in zip(CORNERS, values, strict=True))
         parts.append(f"<object><name>{thing.name}</name><bndbox>{box}</bndbox></object>")
     return f"<annotation>{''.join(parts)}</annotation>"
-
-
-class Form(NamedTuple):
-    """One way to write IN."""
-
-    layout: str
-    kinds: set
-    writer: Callable
-    given: str = ""
-    """The file to give as IN, if not the folder."""
-
-    def write(self, scene, root, paint):
-        self.writer(scene, root, paint)
-        for source in scene:
-            for path in root.rglob(f"{source.name}.png") if source.is_damaged else ():
-                if not path.parent.name.startswith(("masks", "Segmentation")):
-                    path.write_bytes(path.read_bytes()[:60])
-
-    @property
-    def lists_classes(self):
-        return self.layout in ("yolo", "coco") or self.writer is named_masks
-
-    def classes(self, sources):
-        """The classes that IN has, in its order."""
-        if self.lists_classes:
-            return list(CLASSES)
-        return list(IMAGE_CLASSES) if "classes" in self.kinds else classes_in(sources)
-
-    def id(self, name):
-        """A class's number in IN, as text; None in a layout without any."""
-        if self.layout == "yolo":
-            return str(CLASSES.index(name))
-        return str(MASK_IDS[name]) if self.layout == "coco" or self.kinds == {"masks"} else None
-
-    def word(self, name):
-        """What IN calls a class. In masks that have no names, that is its value."""
-        return self.id(name) if self.kinds == {"masks"} and not self.lists_classes else name
-
-
-FORMS = {
-    "folders": Form("folders", {"class"}, folders),
-    "npz": Form("npz", {"class"}, npz, "data.npz"),
-    "csv_class": Form("csv", {"class"}, table),
-    "csv_classes": Form("csv", {"classes"}, table),
-    "csv_boxes": Form("csv", {"boxes"}, table),
-    "csv_masks": Form("csv", {"masks"}, table),
-    "masks_grey": Form("masks", {"masks"}, masks),
-    "masks_palette": Form("masks", {"masks"}, partial(masks, palette=True)),
-    "masks_named": Form("masks", {"masks"}, named_masks),
-    "yolo_boxes": Form("yolo", {"boxes"}, yolo),
-    "yolo_lists": Form("yolo", {"boxes"}, partial(yolo, lists=True)),
-    "yolo_polygons": Form("yolo", {"polygons"}, yolo),
-    "yolo_oriented": Form("yolo", {"oriented"}, yolo),
-    "yolo_poses": Form("yolo", {"boxes", "keypoints"}, yolo),
-    "yolo_flagless_poses": Form("yolo", {"boxes", "keypoints"}, partial(yolo, dimensions=2)),
-    "coco_boxes": Form("coco", {"boxes"}, coco),
-    "coco_polygons": Form("coco", {"polygons"}, coco),
-    "coco_runs": Form("coco", {"bitmaps"}, coco),
-    "coco_keypoints": Form("coco", {"boxes", "keypoints"}, coco),
-    "coco_crowds": Form("coco", {"bitmaps", "crowds"}, coco),
-    "voc_boxes": Form("voc", {"boxes"}, voc),
-    "voc_masks": Form("voc", {"boxes", "masks"}, voc),
-    "voc_object_masks": Form("voc", {"boxes", "masks", "bitmaps"}, voc),
-}

@@ -47,9 +47,7 @@ def make_objects(*annotations, **rest):
 @pytest.mark.parametrize("to", ["yolo", "coco", "voc", "masks"])
 def test_the_command_writes_each_source_once_in_the_usual_tree(to):
     make_masks({"a": "train", "c": "val"})
-    assert cli("convert", "in", "out", "--to", to).stderr.startswith(
-        f"Layout: masks to {to}, 2 sources.\nWrote 2 images"
-    )
+    assert cli("convert", "in", "out", "--to", to).stderr.startswith(f"Layout: masks to {to}, 2 sources.\nClasses")
     assert names() == TREES[to]
 
 

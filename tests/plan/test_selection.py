@@ -109,9 +109,10 @@ def test_only_the_training_split_is_divided():
 
 
 def test_balance_names_its_classes_and_refuses_a_single_one():
-    save_classes("in/photos", cat=2, dog=1)
-    assert "only the class 'photos'" in run(balance=True, code=2)
-    assert "2 outputs a class: cat, dog" in run(source="in/photos", balance=True)["said"]
+    save_classes("in/photos", cat=2)
+    assert "only the class 'cat'" in run(balance=True, code=2)
+    save_classes("in/photos", dog=1)
+    assert "2 outputs a class: cat, dog" in run(balance=True)["said"]
 
 
 @pytest.mark.parametrize("to", ["folders", "csv"])

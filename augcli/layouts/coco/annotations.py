@@ -1,7 +1,6 @@
 """One COCO annotation, to an object and back."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -11,14 +10,15 @@ from augcli.codec.polygons import read_rings
 from augcli.codec.runs import encode_runs
 from augcli.data import Object
 from augcli.data.objects import Box
+from augcli.layouts.places import from_box
+from augcli.layouts.shapes import as_turned_box, rounded
 from augcli.pixels import Size
 
-UNCARRIED = ("segments_info", "dp_masks", "face_kpts", "foot_kpts", "lefthand_kpts")
 _NOTHING = Raw(b"null")
 _SURELY_AN_OUTLINE = 256  # Bytes. Any shorter text is decoded, to see whether it holds one.
 
 
-class Head(Struct, gc=False):
+class Head(Struct, gc=False, forbid_unknown_fields=True):
     """What planning needs of an annotation. Outlines stay text, which takes a quarter of the memory."""
 
     image_id: Any
@@ -29,11 +29,14 @@ class Head(Struct, gc=False):
     keypoints: Any = None
     iscrowd: Any = 0
     attributes: Any = None
-    segments_info: Any = None
-    dp_masks: Any = None
-    face_kpts: Any = None
-    foot_kpts: Any = None
-    lefthand_kpts: Any = None
+    area: Raw = _NOTHING
+    num_keypoints: Raw = _NOTHING
+
+    @property
+    def rotation(self) -> float | None:
+        """CVAT turns a box clockwise about its centre."""
+        degrees = self.attributes.get("rotation") if isinstance(self.attributes, dict) else None
+        return degrees if isinstance(degrees, int | float) and self.bbox and not self.has_outline else None
 
     @property
     def has_outline(self) -> bool:
@@ -43,13 +46,67 @@ class Head(Struct, gc=False):
         return bool(outline if isinstance(outline, dict) else read_rings(outline))
 
 
+class _LooseHead(Head, gc=False, forbid_unknown_fields=False):
+    pass
+
+
+_decode_head = msgspec.json.Decoder(Head).decode
+_decode_loosely = msgspec.json.Decoder(_LooseHead).decode
+_decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+
+
+def decode(text: Raw, drop: tuple[str, ...]) -> tuple[Raw, Head, dict[str, Any]]:
+    """An annotation's text without the fields to drop, its head, and those of its fields that are not COCO's own."""
+    if drop:
+        text = Raw(msgspec.json.encode({key: raw for key, raw in _decode_fields(text).items() if key not in drop}))
+    try:
+        return text, _decode_head(text), {}
+    except msgspec.ValidationError:
+        extra = {key: raw for key, raw in _decode_fields(text).items() if key not in Head.__struct_fields__}
+        return text, _decode_loosely(text), {key: msgspec.json.decode(raw) for key, raw in extra.items()}
+
+
+class SecondBox(Struct, frozen=True):
+    """The native part of a further box of an annotation, such as vis_bbox. It moves as an object of no class."""
+
+    key: str
+    of: "Annotation"
+
+    @property
+    def file(self) -> str:
+        return self.of.file
+
+
+def is_second_box(key: str, value: Any, first: Box) -> bool:
+    """Whether a field is named as a box, and lies on the first when read as COCO's are."""
+    is_numbers = isinstance(value, list) and len(value) == 4 and all(isinstance(each, int | float) for each in value)
+    if not (is_numbers and key.lower().endswith("box")):
+        return False
+    left, top, width, height = value
+    across, down = min(left + width, first[2]) - max(left, first[0]), min(top + height, first[3]) - max(top, first[1])
+    smaller = min(width * height, (first[2] - first[0]) * (first[3] - first[1]))
+    return bool(width * height == 0 or (min(width, height, across, down) > 0 and across * down >= 0.5 * smaller))
+
+
+def with_second_boxes(objects: list[Object]) -> list[tuple[Object, dict[str, Object]]]:
+    """Each object that has a class, with what is left of its further boxes."""
+    wholes: list[tuple[Object, dict[str, Object]]] = []
+    for item in objects:
+        if not isinstance(item.native, SecondBox):
+            wholes.append((item, {}))
+        elif wholes and wholes[-1][0].native is item.native.of:
+            wholes[-1][1].setdefault(item.native.key, item)
+    return wholes
+
+
 class Annotation:
     """An object's native part: its file, and its text, which is decoded when a worker first needs it."""
 
-    __slots__ = ("_fields", "file", "text")
+    __slots__ = ("_fields", "box_keys", "file", "text")
 
     def __init__(self, file: str, text: Raw) -> None:
         self.file, self.text = file, text
+        self.box_keys: tuple[str, ...] = ()
         self._fields: dict[str, Any] | None = None
 
     def fields(self) -> dict[str, Any]:
@@ -102,15 +159,18 @@ def _box(head: Head, keypoints: list[float]) -> Box:
     return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
 
 
-def write_object(item: Object, category_id: Any, size: Size) -> dict[str, Any]:
+def write_object(item: Object, boxes: dict[str, Object], category_id: Any, size: Size) -> dict[str, Any]:
     """An object that has not moved keeps the very numbers that it was read with."""
     given = dict(item.native.fields()) if item.native else _neutral_fields(item)
     given.pop("category_id", None)
-    left, top, right, bottom = _rounded(item.box) if item.moved else item.box
-    computed: dict[str, Any] = {"bbox": _rounded((left, top, right - left, bottom - top)), "area": 0}
+    left, top, right, bottom = rounded(item.box) if item.moved else item.box
+    computed: dict[str, Any] = {"bbox": rounded((left, top, right - left, bottom - top)), "area": 0}
     if item.moved or "area" not in given:
         computed["area"] = round(_area(item, given.get("area"), (right - left) * (bottom - top)), 2)
-    if outline := _outline(item, given.get("segmentation"), size):
+    computed |= _second_boxes(item, boxes)
+    if item.native and item.corners:
+        computed |= _turned_fields(item, given["attributes"])
+    elif outline := _outline(item, given.get("segmentation"), size):
         computed["segmentation"] = outline
     elif not item.native:
         computed["segmentation"] = []
@@ -121,6 +181,17 @@ def write_object(item: Object, category_id: Any, size: Size) -> dict[str, Any]:
         given |= _keypoint_fields(item.keypoints)
     merged = given | computed if item.moved else computed | given
     return {"iscrowd": 0, **merged, "category_id": category_id}
+
+
+def _second_boxes(item: Object, boxes: dict[str, Object]) -> dict[str, Any]:
+    """One that has left the picture is empty."""
+    keys = item.native.box_keys if item.native else ()
+    return {key: rounded(from_box(boxes[key].box, "xywh")) if key in boxes else [0, 0, 0, 0] for key in keys}
+
+
+def _turned_fields(item: Object, attributes: dict[str, Any]) -> dict[str, Any]:
+    box, degrees = as_turned_box(item.corners or [], item.mirrored)
+    return {"bbox": rounded(from_box(box, "xywh")), "attributes": attributes | {"rotation": degrees}}
 
 
 def _neutral_fields(item: Object) -> dict[str, Any]:
@@ -147,7 +218,7 @@ def _outline(item: Object, given: Any, size: Size) -> Any:
         return encode_runs(bitmap.pixels, bitmap.left, bitmap.top, size, compressed=not is_plain)
     if item.native and not item.moved:
         return list(item.rings)
-    return [_rounded(ring) for ring in ([item.corners] if item.corners else item.rings)]
+    return [rounded(ring) for ring in ([item.corners] if item.corners else item.rings)]
 
 
 def _rings_without_holes(item: Object) -> list[list[float]]:
@@ -162,9 +233,5 @@ def _keypoint_fields(keypoints: list[float]) -> dict[str, Any]:
     values: list[float] = []
     for at in range(0, len(keypoints), 3):
         x, y, flag = keypoints[at : at + 3]
-        values += (*_rounded((x, y)), int(flag)) if flag else (0, 0, 0)
+        values += (*rounded((x, y)), int(flag)) if flag else (0, 0, 0)
     return {"keypoints": values, "num_keypoints": sum(flag > 0 for flag in keypoints[2::3])}
-
-
-def _rounded(values: Iterable[float]) -> list[float]:
-    return [round(value * 100) / 100 for value in values]

@@ -16,7 +16,7 @@ from augcli.data.paths import relative, relocated
 from augcli.data.splits import kind_of
 from augcli.errors import ImageError
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, split_folder
-from augcli.layouts.coco.annotations import write_object
+from augcli.layouts.coco.annotations import with_second_boxes, write_object
 from augcli.layouts.coco.reader import CocoFile, plain_id
 from augcli.spec import Spec
 
@@ -49,8 +49,8 @@ class _CocoWriter(Writer):
 
     def pack(self, sample: Sample, output: Finished) -> Packed:
         annotations = [
-            (item.native.file if item.native else "", write_object(item, self.category_id(item), output.size))
-            for item in output.objects
+            (item.native.file if item.native else "", write_object(item, boxes, self.category_id(item), output.size))
+            for item, boxes in with_second_boxes(output.objects)
         ]
         return Packed((), data=annotations + (sample.carried or []))
 
@@ -77,6 +77,8 @@ class _CocoWriter(Writer):
                 origins.setdefault(path, origin)
                 name, (width, height) = relative(output.path, base), output.size
                 images[path].append(fields | {"id": image_id, "file_name": name, "width": width, "height": height})
+                if "coco_url" in fields:
+                    images[path][-1]["coco_url"] = "/".join(output.path.split("/")[-2:])
             for origin, annotation in (each for each in output.data if each[0] in files):
                 listed = annotations[files[origin]]
                 encoded = msgspec.json.encode({"id": len(listed) + 1, "image_id": image_id, **annotation})
@@ -123,9 +125,11 @@ class MirroredCoco(_CocoWriter):
 
     def _moved(self, origin: str, sample: Sample) -> tuple[str, str]:
         file = self.files[origin]
-        if not self._is_resplit or kind_of(file.split) == kind_of(sample.split):
+        if sample.moved_from is None or kind_of(file.split) == kind_of(sample.split):
             return origin, file.base
-        return relocated(origin, file.split, sample.split), relocated(file.base, file.split, sample.split)
+        base = relocated(file.base, sample.moved_from, sample.split)
+        is_above = f"{self.place(sample).folder}/".startswith(f"{base}/")
+        return relocated(origin, file.split, sample.split), base if is_above else file.base
 
     def index_paths(self, entries: Iterable[Any]) -> list[str]:
         own = [] if self._is_resplit else list(self.files)

@@ -1,21 +1,19 @@
-"""Reads a CSV as people save it into a header and rows, and writes one that is safe in a spreadsheet."""
+"""Reads a CSV as people save it, or a list with a label after each name, into a header and rows."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from augcli.codec import is_image_name
 from augcli.errors import DataError, nearest_name
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = ",\t;| "
 _PROBED_ROWS = 200
 _LONE_RETURN = "\udc0d"  # No decoded text holds it.
-_FORMULA_STARTS = tuple("=+-@\t\r ")
 _IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?"
 
 
@@ -24,6 +22,15 @@ class Sheet(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     lines: Sequence[int]
+    has_header: bool = True
+    delimiter: str = ","
+
+    def without(self, headings: Collection[str]) -> "Sheet":
+        kept = [at for at, heading in enumerate(self.header) if heading not in headings]
+        if len(kept) == len(self.header):
+            return self
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return self._replace(header=[self.header[at] for at in kept], rows=rows)
 
     def column(self, *headings: str) -> int | None:
         plain = [plain_heading(cell) for cell in self.header]
@@ -50,6 +57,9 @@ def heading_rank(cell: str) -> int:
 
 
 def _numbered_rows(text: str, delimiter: str, name: str) -> Iterable[tuple[int, list[str]]]:
+    if delimiter == " ":
+        yield from _spaced_rows(text)
+        return
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
@@ -61,8 +71,17 @@ def _numbered_rows(text: str, delimiter: str, name: str) -> Iterable[tuple[int, 
         raise DataError(f"{name}:{line}: not valid CSV ({error}). Look for a quote that is never closed.") from None
 
 
+def _spaced_rows(text: str) -> Iterable[tuple[int, list[str]]]:
+    """A name may have spaces of its own, up to its extension."""
+    for number, line in enumerate(text.splitlines(), 1):
+        words = line.split()
+        end = next((at + 1 for at, word in enumerate(words[:-1]) if is_image_name(word)), 1)
+        if words and not line.startswith("#"):
+            yield number, words if words[0].isdecimal() else [" ".join(words[:end]), *words[end:]]
+
+
 def read_sheet(data: bytes, name: str, encoding: str, names_file: Callable[[str], bool]) -> Sheet | None:
-    """None if no cell names an image. The rows that do show which separator is meant and where the header is."""
+    """None if no cell names an image, or all do. Those that do show the separator, and where the header is."""
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
@@ -84,17 +103,37 @@ def read_sheet(data: bytes, name: str, encoding: str, names_file: Callable[[str]
         _refuse_open_quotes(numbered, delimiter, name, names_file)
     if _LONE_RETURN in text:
         numbered = [(line, [cell.replace(_LONE_RETURN, "\r") for cell in row]) for line, row in numbered]
-    top = _header_index([row for _, row in numbered[: first + _PROBED_ROWS]], first, column, name)
-    return _rectangular(name, [cell.strip() for cell in numbered[top][1]], numbered[top + 1 :])
+    top = _header_index([row for _, row in numbered[: first + _PROBED_ROWS]], first, column)
+    if top is None:
+        return _without_header(name, numbered, column, delimiter)
+    sheet = _rectangular(name, [cell.strip() for cell in numbered[top][1]], numbered[top + 1 :])
+    return sheet._replace(delimiter=delimiter)
+
+
+def _without_header(name: str, numbered: list[tuple[int, list[str]]], column: int, delimiter: str) -> Sheet | None:
+    """Words, flags of 0 and 1, and one number need none. More numbers might be a place."""
+    others = [[cell.strip() for at, cell in enumerate(row) if at != column and cell.strip()] for _, row in numbered]
+    if all(is_image_name(cell) for cells in others for cell in cells):
+        return None
+    width = max(map(len, others)) + 1
+    numbers = (re.findall(r"(?<![\w.])-?\d[\d.]*(?![\w.])", " ".join(cells)) for cells in others)
+    if any(len(each) > 1 and not set(each) <= {"0", "1"} for each in numbers):
+        raise DataError(
+            f"{name} has no header row, and its numbers may be places in the image. Add one that names its {width} "
+            "columns, as in: image,label"
+        )
+    header = [f"column {at + 1}" if at != column else "image" for at in range(max(width, column + 1))]
+    return _rectangular(name, header, numbered)._replace(has_header=False, delimiter=delimiter)
 
 
 def _named_files(
     text: str, name: str, names_file: Callable[[str], bool], row_count: int | None
 ) -> tuple[str, list[tuple[int, int]]]:
     """The separator under which most cells name files, and the row and column of each such cell."""
-    hits = {}
+    hits: dict[str, list[tuple[int, int]]] = {}
     for mark in _DELIMITERS:
-        if mark == "," or mark in text[:65536]:
+        is_needless = mark == " " and any(hits.values())  # Spaces are the last resort.
+        if mark == "," or (mark in text[:65536] and not is_needless):
             rows = enumerate(islice(_numbered_rows(text, mark, name), row_count))
             hits[mark] = [(index, at) for index, (_, row) in rows for at, cell in enumerate(row) if names_file(cell)]
     return max(hits.items(), key=lambda item: len(item[1]))
@@ -111,7 +150,7 @@ def _refuse_open_quotes(
             raise DataError(f"{name}:{line}: a quote is never closed, so the rows after it are in one cell. Close it.")
 
 
-def _header_index(rows: list[list[str]], first: int, column: int, name: str) -> int:
+def _header_index(rows: list[list[str]], first: int, column: int) -> int | None:
     """Going up from the first row whose file exists, past rows whose files are missing."""
     values = {(at, cell) for row in rows[first:] for at, cell in enumerate(row) if cell.strip()}
     for index in reversed(range(first)):
@@ -123,7 +162,7 @@ def _header_index(rows: list[list[str]], first: int, column: int, name: str) -> 
     top_cell = "".join(rows[0][column : column + 1]).strip()
     if first and not is_image_name(top_cell) and not values & set(enumerate(rows[0])):
         return 0
-    raise DataError(f"{name} has no header row. Add one that names the columns, as in: image,label")
+    return None
 
 
 def _rectangular(name: str, header: list[str], numbered: list[tuple[int, list[str]]]) -> Sheet:
@@ -138,21 +177,3 @@ def _rectangular(name: str, header: list[str], numbered: list[tuple[int, list[st
             )
     rows = [row[:width] + [""] * (width - len(row)) for _, row in numbered]
     return Sheet(name, header[:width], rows, [line for line, _ in numbered])
-
-
-def path_cell(path: str) -> str:
-    """A spreadsheet would run a name such as =1+1. With ./ before it, it is text and still the same file."""
-    return "./" + path if path.startswith(_FORMULA_STARTS) else path
-
-
-def text_cell(text: str) -> str:
-    """A name that no CSV of IN held, marked as text if a spreadsheet would run it."""
-    return "'" + text if text.startswith(_FORMULA_STARTS) and not re.fullmatch(r"[-+]?[\d.]+", text) else text
-
-
-def write_sheet(path: str, rows: Iterable[Sequence[object]]) -> bytes:
-    # The csv module quotes only the line breaks that its own line ending has, so that is changed afterwards.
-    lines: list[str] = []
-    delimiter = "\t" if path.lower().endswith(".tsv") else ","
-    csv.writer(SimpleNamespace(write=lines.append), delimiter=delimiter, lineterminator="\r\n").writerows(rows)
-    return "".join(line[:-2] + "\n" for line in lines).encode(errors="surrogateescape")

@@ -5,26 +5,30 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from augcli.data import Dataset, Sample
-from augcli.data.paths import folder_name, folder_of, relative
-from augcli.data.splits import plain_split
+from augcli.data.paths import folder_name, folder_of, name_of, relative, relocated
+from augcli.data.splits import kind_of, plain_split
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved, split_folder
-from augcli.layouts.masks import MaskWriter
+from augcli.layouts.cells import path_cell, text_cell, write_sheet
+from augcli.layouts.lists import split_of_file
+from augcli.layouts.masks.writer import MaskWriter
+from augcli.layouts.places import from_box
+from augcli.layouts.table.boxes import BoxColumns
 from augcli.layouts.table.codes import Codes, new_codes
-from augcli.layouts.table.columns import Columns
-from augcli.layouts.table.reader import plain_split_cell
-from augcli.layouts.table.sheet import path_cell, text_cell, write_sheet
+from augcli.layouts.table.columns import Columns, plain_split_cell
+from augcli.pixels import Size
 from augcli.spec import Spec
 from augcli.store import join
 
 _STANDARD_PATH = "labels.csv"
 
 
-def _box_cells(box: Sequence[float]) -> list[str]:
-    return [f"{value:.2f}".rstrip("0").rstrip(".") for value in box]
+def _box_cells(box: Sequence[float], digits: int = 2) -> list[str]:
+    return [f"{value:.{digits}f}".rstrip("0").rstrip(".") for value in box]
 
 
 class MirroredTable(MaskWriter):
-    """An output's entry is whether `split` moved its source, and the source's rows, each with its table.
+    """An output's entry is whether `split` moved its source, the source's rows, each with its table, and for a table
+    that stands for one split, the one that they go to.
 
     Of rows with a box the entry has only the first. The data has each object's row, class, and box if it moved.
     """
@@ -36,6 +40,16 @@ class MirroredTable(MaskWriter):
         super().__init__(dataset, spec)
         self._tables: dict[str, Columns] = {path: table.columns for path, table in dataset.native.items()}
         self._renames = dataset.renames
+        sheets = {path: table.sheet for path, table in dataset.native.items()}
+        self._forms = {path: (sheet.has_header, sheet.delimiter) for path, sheet in sheets.items()}
+        self._origins: dict[str, str] = {}
+        """Each table of OUT, with the one of IN that it comes from."""
+        # With no header, or for Hugging Face, a column can't tell the splits apart.
+        self._of_one_split = {
+            path
+            for path, sheet in sheets.items()
+            if not sheet.has_header or name_of(path) == "metadata.csv" or (len(sheets) > 1 and split_of_file(path))
+        }
         # The tables pool their codes, since a flip or a mix may bring a class into one that lacks it.
         pooled: dict[str, Codes] = defaultdict(dict)
         for columns in self._tables.values():
@@ -45,7 +59,7 @@ class MirroredTable(MaskWriter):
         self._codes = {heading: new_codes(codes, self._renames, order) for heading, codes in pooled.items()}
 
     def place(self, sample: Sample) -> Place:
-        if not self._tables[sample.native[0].table].has_class_folders:
+        if sample.layers or not self._tables[sample.native[0].table].has_class_folders:
             return super().place(sample)
         split = sample.split if sample.moved_from is None else sample.moved_from
         return Place(moved(join(folder_name(split), folder_name("".join(sample.classes))), sample))
@@ -58,9 +72,12 @@ class MirroredTable(MaskWriter):
         return Packed(output.masks, data=boxes or None)
 
     def entry(self, sample: Sample) -> Any:
-        plain = [row for row in sample.native if not self._tables[row.table].has_box(row.cells)]
-        boxed = [row for row in sample.native if self._tables[row.table].has_box(row.cells)]
-        return sample.moved_from is not None, [(row.table, row.cells) for row in plain + boxed[:1]]
+        plain = [row for row in sample.native if not self._tables[row.table].box.has_box(row.cells)]
+        boxed = [row for row in sample.native if self._tables[row.table].box.has_box(row.cells)]
+        rows, table = [(row.table, row.cells) for row in plain + boxed[:1]], sample.native[0].table
+        if sample.moved_from is None or table not in self._of_one_split:
+            return sample.moved_from is not None, rows
+        return True, rows, relocated(table, split_of_file(table), sample.split)
 
     def schema(self) -> dict[str, str]:
         headings = {
@@ -71,21 +88,28 @@ class MirroredTable(MaskWriter):
         return headings | super().schema()
 
     def index_paths(self, entries: Iterable[Any]) -> list[str]:
-        return [*self._tables, *super().index_paths(())]
+        moved_to = {entry[2]: entry[1][0][0] for entry in entries if len(entry) > 2}
+        parted = {origin for origin in moved_to.values() if not split_of_file(origin)}
+        self._origins = moved_to | {path: path for path in self._tables if path not in parted}
+        return [*self._origins, *super().index_paths(())]
 
     def index_files(self, paths: list[str], outputs: Iterable[Listed]) -> dict[str, bytes]:
-        lines: dict[str, list[tuple[list[str], str, str]]] = {path: [] for path in self._tables}
+        lines: dict[str, list[tuple[list[str], str, str]]] = {path: [] for path in self._origins}
         is_resplit = False
         for output in outputs:
-            is_resplit = is_resplit or output.entry[0]
+            is_resplit = is_resplit or (output.entry[0] and len(output.entry) < 3)
             for path, row in self._rows(output):
                 lines[path].append((row, output.split or "train", path_cell(output.source)))
         files = {}
-        for path, columns in self._tables.items():
+        for path, origin in self._origins.items():
+            columns, (has_header, delimiter) = self._tables[origin], self._forms[origin]
+            if not has_header:
+                files[path] = write_sheet(path, (row for row, _, _ in lines[path]), delimiter)
+                continue
             adds_split = is_resplit and columns.split is None
             header = self._renamed_header(columns) + (["split"] if adds_split else [])
             rows = ([*row, split, source] if adds_split else [*row, source] for row, split, source in lines[path])
-            files[path] = write_sheet(path, [[*header, _source_heading(header)], *rows])
+            files[path] = write_sheet(path, [[*header, _source_heading(header)], *rows], delimiter)
         return files | super().index_files(paths, ())
 
     def _rows(self, output: Listed) -> Iterator[tuple[str, list[str]]]:
@@ -93,20 +117,21 @@ class MirroredTable(MaskWriter):
         rows = [
             (path, cells, names) for path, cells in given if (names := self._plain_classes(path, cells)) is not None
         ]
-        path, first = next((each for each in reversed(given) if self._tables[each[0]].box), given[0])
+        path, first = next((each for each in reversed(given) if self._tables[each[0]].box.at), given[0])
         columns = self._tables[path]
         for cells, name, box in output.data or ():
             names = [name] if name else self._renamed(columns.classes_in(cells))
-            rows.append((path, _with_box(_padded(cells, columns), columns, box), names))
+            rows.append((path, _with_box(_padded(cells, columns), columns.box, box, output.size), names))
         # An image with no row left keeps one, with the box and its class blank.
-        for table, cells, names in rows or [(path, _with_box(first, columns, ()), [])]:
-            _point_at(output, cells, self._tables[table], folder_of(table))
-            yield table, self._with_classes(cells, self._tables[table], names)
+        for table, cells, names in rows or [(path, _with_box(first, columns.box, (), output.size), [])]:
+            target = output.entry[2] if len(output.entry) > 2 else table
+            _point_at(output, cells, self._tables[table], folder_of(target))
+            yield target, self._with_classes(cells, self._tables[table], names)
 
     def _plain_classes(self, path: str, cells: list[str]) -> list[str] | None:
         """The classes of a row that passes through. None for one with a box, or whose one class is dropped."""
         columns = self._tables[path]
-        if columns.has_box(cells):
+        if columns.box.has_box(cells):
             return None
         before = columns.classes_in(cells)
         after = self._renamed(before)
@@ -152,14 +177,18 @@ def _in_place_of(cells: list[str], columns: tuple[int, ...], values: list[str]) 
     )
 
 
-def _with_box(cells: list[str], columns: Columns, box: Sequence[float] | None) -> list[str]:
+def _with_box(cells: list[str], columns: BoxColumns, box: Sequence[float] | None, size: Size) -> list[str]:
     """None leaves the box as it was typed, and an empty one blanks it."""
-    if box is not None:
-        _fill(cells, columns.box, _box_cells(box) or [""] * 4)
-        if columns.area is not None:
-            cells[columns.area] = _box_cells([(box[2] - box[0]) * (box[3] - box[1])])[0] if box else ""
-        if columns.sizes_are_of_boxes:
-            _fill(cells, columns.size, (round(box[2] - box[0]), round(box[3] - box[1])) if box else ("", ""))
+    if box is None:
+        return cells
+    values = from_box(box, columns.format) if box else []
+    if columns.in_fractions:
+        values = [value / side for value, side in zip(values, size * 2, strict=False)]
+    _fill(cells, columns.at, _box_cells(values, 6 if columns.in_fractions else 2) or [""] * 4)
+    if columns.area is not None:
+        cells[columns.area] = _box_cells([(box[2] - box[0]) * (box[3] - box[1])])[0] if box else ""
+    if columns.sizes_are_of_boxes:
+        _fill(cells, columns.size, (round(box[2] - box[0]), round(box[3] - box[1])) if box else ("", ""))
     return cells
 
 
@@ -168,10 +197,14 @@ def _point_at(output: Listed, cells: list[str], columns: Columns, here: str) -> 
     cells[columns.image] = path_cell(relative(output.path, here) if here else output.path)
     if columns.mask is not None:
         cells[columns.mask] = "".join(path_cell(relative(path, here)) for path in output.label_paths)
-    if columns.split is not None and plain_split_cell(cells[columns.split]).lower() != output.split.lower():
+    if columns.split is not None and not _says(plain_split_cell(cells[columns.split]), output.split):
         cells[columns.split] = output.split
-    if not columns.sizes_are_of_boxes:
-        _fill(cells, columns.size, output.size)
+    if not columns.box.sizes_are_of_boxes:
+        _fill(cells, columns.box.size, output.size)
+
+
+def _says(cell: str, split: str) -> bool:
+    return cell.lower() == split.lower() or (bool(kind_of(cell)) and kind_of(cell) == kind_of(split))
 
 
 def _source_heading(header: list[str]) -> str:

@@ -13,9 +13,10 @@ from augcli.data import NO_CLASS, Classes, Object
 from augcli.data.paths import name_of
 from augcli.layouts.base import Finished
 from augcli.layouts.numbers import parse_number
+from augcli.layouts.places import places_in
 from augcli.pixels import Size
+from augcli.spec.model import InputOptions
 
-_UNCARRIED = frozenset({"polygon", "robndbox", "rotated_bndbox", "segmentation", "keypoints"})
 _REWRITTEN_IN_FILE = frozenset({"filename", "path", "size", "object"})
 _REWRITTEN_IN_OBJECT = frozenset({"name", "truncated", "bndbox", "part", "point"})
 FLAGS = ("truncated", "difficult", "occluded")
@@ -39,14 +40,14 @@ class VocFile(NamedTuple):
     """Their class indexes are still to be set."""
     size: Size | None
     rest: str
-    uncarried: str = ""
-    """A tag that holds places which can't be moved."""
+    unmoved: tuple[str, ...] = ()
+    """The tags that hold places which can't be moved."""
 
 
-def parse(data: bytes) -> VocFile:
+def parse(data: bytes, options: InputOptions) -> VocFile:
     """Raises ValueError with what is wrong."""
     try:
-        return _file(ElementTree.fromstring(data.lstrip()))
+        return _file(ElementTree.fromstring(data.lstrip()), options)
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f" not valid XML ({error})") from None
     except RecursionError:
@@ -55,22 +56,38 @@ def parse(data: bytes) -> VocFile:
         raise ValueError(f" {error}") from None
 
 
-def _file(root: Element) -> VocFile:
+def _file(root: Element, options: InputOptions) -> VocFile:
     if root.tag != "annotation":
         raise ValueError(f"it holds <{root.tag}>, not a VOC <annotation>")
-    objects = []
+    for parent in list(root.iter()) if options.drop else ():
+        parent[:] = [child for child in parent if child.tag not in options.drop]
+    others = tuple(_as_text(child) for child in root if child.tag not in _REWRITTEN_IN_FILE)
+    objects, unmoved = [], set(_places(others))
     for number, element in enumerate(root.findall("object"), 1):
         for each in (element, *element.findall("part")):
             # Most objects differ only in their boxes, so all else is worked out once.
             fields = _fields_of(tuple(map(_as_text, each)))
-            if fields.uncarried:
-                return VocFile([], None, "", fields.uncarried)
+            unmoved.update(fields.places)
+            if unmoved and not unmoved.issubset(options.keep):
+                return VocFile([], None, "", tuple(sorted(unmoved.difference(options.keep))))
             objects.append(_object(each, fields, number, each is not element))
     width, height = (
         int(parse_number((root.findtext(f"size/{side}") or "").strip() or "0")) for side in ("width", "height")
     )
-    rest = "".join(_line("\t", *_as_text(child)) for child in root if child.tag not in _REWRITTEN_IN_FILE)
-    return VocFile(objects, (width, height) if width and height else None, rest)
+    rest = "".join(_line("\t", *child) for child in others)
+    return VocFile(
+        objects, (width, height) if width and height else None, rest, tuple(unmoved.difference(options.keep))
+    )
+
+
+@lru_cache(1024)
+def _places(children: tuple[tuple[str, str, str], ...]) -> list[str]:
+    return places_in({tag: _as_data(ElementTree.fromstring(xml)) if xml else text for tag, text, xml in children})
+
+
+def _as_data(element: Element) -> Any:
+    fields = element.attrib | {child.tag: _as_data(child) for child in element}
+    return fields or element.text or ""
 
 
 def _as_text(element: Element) -> tuple[str, str, str]:
@@ -106,7 +123,7 @@ class _Fields(NamedTuple):
     truncated: str | None
     rest: str
     attributes: dict[str, Any] | None
-    uncarried: str
+    places: list[str]
 
 
 @lru_cache(1024)
@@ -116,8 +133,8 @@ def _fields_of(children: tuple[tuple[str, str, str], ...]) -> _Fields:
     if texts.get("pose", "") not in ("", "Unspecified"):
         attributes["pose"] = texts["pose"]
     rest = "".join(_line("\t\t", *child) for child in children if child[0] not in _REWRITTEN_IN_OBJECT)
-    uncarried = min(_UNCARRIED & texts.keys(), default="")
-    return _Fields(texts.get("name", ""), texts.get("truncated"), rest, attributes or None, uncarried)
+    places = _places(tuple(child for child in children if child[0] not in _REWRITTEN_IN_OBJECT))
+    return _Fields(texts.get("name", ""), texts.get("truncated"), rest, attributes or None, places)
 
 
 def _object(element: Element, fields: _Fields, number: int, is_part: bool) -> Object:
@@ -163,6 +180,8 @@ def _element(tag: str, name: str, item: Object, inner: str = "") -> str:
     truncated, rest = (
         (item.native.truncated, item.native.rest) if item.native else _foreign_fields(item.attributes or {})
     )
+    if item.mirrored and item.native and (pose := (item.attributes or {}).get("pose")):
+        rest = re.sub("<pose>.*</pose>", lambda _: f"<pose>{_escaped(pose)}</pose>", rest)
     if item.visible < 0.99:
         truncated = "1"
     flag = "" if truncated is None else _leaf("\t\t", "truncated", truncated)

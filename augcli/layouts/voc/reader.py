@@ -1,7 +1,8 @@
 """Reads a VOC data set. Its native part is its lists, and a sample's is the folder of its XML file."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
@@ -9,20 +10,19 @@ from msgspec.structs import replace
 from augcli.codec import is_image_name
 from augcli.data import Classes, Dataset, Layer, Sample
 from augcli.data.dataset import shapes_of
-from augcli.data.paths import fold, folder_of, stem_of, without_extension
-from augcli.data.splits import kind_of
-from augcli.errors import DataError, counted, some
+from augcli.data.paths import fold, folder_of, name_of, stem_of, without_extension
+from augcli.data.splits import kind_of, usual_kind
+from augcli.errors import counted, some
 from augcli.layouts.base import Request
-from augcli.layouts.guard import in_labelled_folders
 from augcli.layouts.inventory import Tree
-from augcli.layouts.masks import read_mask_names
+from augcli.layouts.label_files import LabelFiles, find_label_files, in_labelled_folders, notes_on_files
+from augcli.layouts.masks.names import MaskNames, read_mask_names
 from augcli.layouts.parallel import parse_files
-from augcli.layouts.splits import split_by_folder
+from augcli.layouts.places import unmoved
 from augcli.layouts.voc import annotations
 from augcli.layouts.voc.annotations import VocFile
 
 IMAGE_FOLDERS = ("jpegimages", "images")
-_XML_FOLDERS = ("annotations", "annotation", "annots")
 _MASK_FOLDERS = ("segmentationclass", "segmentationclassaug", "segmentationobject")
 
 ImageKey: TypeAlias = tuple[str, str]
@@ -58,54 +58,37 @@ def image_key(path: str) -> ImageKey:
     return root, fold(name)
 
 
-def find(tree: Tree, request: Request) -> Callable[[], Dataset] | None:
-    masks, texts = _label_files(tree)
+def _is_voc(start: bytes) -> bool:
+    return bool(re.search(rb"<annotation[\s>/]", start[:4096]))
+
+
+def read(tree: Tree, request: Request) -> Dataset | None:
+    masks = _masks(tree)
     mask_paths = {path for paths in masks.values() for path in paths}
-    keys = {path: image_key(path) for path in tree.images if path not in mask_paths} if masks or texts else {}
-    if any(key in texts or key in masks for key in keys.values()):
-        return lambda: _read(tree, keys, masks, texts, request)
-    return None
-
-
-def _label_files(tree: Tree) -> tuple[dict[ImageKey, list[str]], dict[ImageKey, str]]:
-    """The masks and the XML file of each image."""
-    masks: dict[ImageKey, list[str]] = defaultdict(list)
-    has_masks = any(name in folder.lower() for folder in tree.folders for name in _MASK_FOLDERS)
-    for path in tree.images if has_masks else ():
-        if found := under(path, _MASK_FOLDERS):
-            masks[found.root, fold(found.id)].append(path)
-    texts: dict[ImageKey, str] = {}
-    beside = set(tree.beside_images("xml"))
-    for path in tree.ending_in("xml"):
-        if path in beside:
-            texts.setdefault(image_key(path), path)
-        elif found := under(path, _XML_FOLDERS):
-            texts.setdefault((found.root, fold(found.id)), path)
-    return dict(masks), texts
-
-
-def _read(
-    tree: Tree,
-    keys: dict[str, ImageKey],
-    masks: dict[ImageKey, list[str]],
-    texts: dict[ImageKey, str],
-    request: Request,
-) -> Dataset:
-    paths = list(dict.fromkeys(texts[key] for key in keys.values() if key in texts))
-    parsed = parse_files(tree.store, list(map(tree.location, paths)), annotations.parse, request)
-    files = dict(zip(paths, parsed, strict=True))
+    photos = tree.without(set(map(tree.location, mask_paths)))
+    found = find_label_files(photos, request, tree.ending_in("xml"), _is_voc) or LabelFiles({}, [])
+    keys = {path: image_key(path) for path in tree.images if path not in mask_paths} if masks or found.of else {}
+    if not found.of and not any(key in masks for key in keys.values()):
+        return None
+    paths = sorted(set(found.of.values()))
+    parse = partial(annotations.parse, options=request.spec.input)
+    files = dict(zip(paths, parse_files(tree.store, list(map(tree.location, paths)), parse, request), strict=True))
     classes = _number_classes(tree, {path: file for path, file in files.items() if isinstance(file, VocFile)})
     # Loaders expect an XML file for every image, and mixing can bring objects into any.
-    xml_folders = {folder_of(path): folder_of(texts[key]) for path, key in keys.items() if key in texts}
+    xml_folders = {folder_of(image): folder_of(path) for image, path in found.of.items()}
     samples = []
     for path, key in keys.items():
-        layers = tuple(_layer(tree, mask) for mask in masks.get(key, ()))
-        xml_folder = folder_of(texts[key]) if key in texts else xml_folders.get(folder_of(path))
+        layers, xml = tuple(_layer(tree, mask) for mask in masks.get(key, ())), found.of.get(path)
+        xml_folder = xml_folders.get(folder_of(path)) if xml is None else folder_of(xml)
         sample = Sample(path, tree.location(path), folder_of(path), layers=layers, native=xml_folder)
-        samples.append(_with_file(sample, texts[key], files[texts[key]]) if key in texts else sample)
+        samples.append(_with_file(sample, xml, files[xml]) if xml else sample)
     sets = {path: _read_set(tree, path) for path in tree.ending_in("txt") if under(path, ("imagesets",))}
-    samples = _split_by_lists(split_by_folder(samples, tree.store, tree.root), sets)
-    samples = in_labelled_folders(samples, (path for path, key in keys.items() if key in texts or key in masks))
+    samples = _split_by_lists(samples, sets)
+    samples = in_labelled_folders(samples, (path for path, key in keys.items() if path in found.of or key in masks))
+    names = read_mask_names(tree) if masks else MaskNames()
+    spare = [*found.spare, *(path for key in masks.keys() - keys.values() for path in masks[key])]
+    bare = sum(not sample.layers and sample.path not in found.of for sample in samples)
+    notes = notes_on_files(bare if found.of else 0, spare)
     return Dataset(
         layout="voc",
         store=tree.store,
@@ -113,19 +96,28 @@ def _read(
         samples=samples,
         classes=classes,
         shapes=shapes_of(samples),
-        mask_names=read_mask_names(tree) if masks else (),
+        mask_names=names.names,
         zero_is_background=True,
-        notes=_notes(keys, {sample.path for sample in samples}, masks, texts),
+        notes=(*notes, f"{counted(bare, 'image')} with no mask.") if bare and not found.of else notes,
         unreadable=tree.unreadable,
+        claimed=frozenset(map(tree.location, [*paths, *spare, *sets, *names.paths])),
         native=sets,
     )
 
 
+def _masks(tree: Tree) -> dict[ImageKey, list[str]]:
+    masks: dict[ImageKey, list[str]] = defaultdict(list)
+    has_masks = any(name in folder.lower() for folder in tree.folders for name in _MASK_FOLDERS)
+    for path in tree.images if has_masks else ():
+        if (found := under(path, _MASK_FOLDERS)) and not tree.is_excluded(folder_of(path)):
+            masks[found.root, fold(found.id)].append(path)
+    return dict(masks)
+
+
 def _number_classes(tree: Tree, files: dict[str, VocFile]) -> Classes:
     for path, file in files.items():
-        if file.uncarried:
-            shown = tree.show(path)
-            raise DataError(f"{shown} has <{file.uncarried}>, which augcli can't move. Convert it to COCO or YOLO.")
+        if file.unmoved:
+            raise unmoved(tree.show(path), file.unmoved, "COCO and YOLO hold polygons and keypoints.")
     wholes = [item for file in files.values() for item in file.objects if not item.native.is_part]
     indexes = {name: index for index, name in enumerate(sorted({item.native.name for item in wholes}))}
     for item in wholes:
@@ -148,40 +140,42 @@ def _with_file(sample: Sample, path: str, file: VocFile | str) -> Sample:
     )
 
 
-def _notes(
-    keys: dict[str, ImageKey], used: set[str], masks: dict[ImageKey, list[str]], texts: dict[ImageKey, str]
-) -> tuple[str, ...]:
-    notes, images = [], {keys[path] for path in used}
-    if others := sorted(keys.keys() - used):
-        notes.append(f"Left out {counted(len(others), 'image')} in folders with no labels: {some(others, 3)}.")
-    if bare := len(images - masks.keys() - texts.keys()):
-        notes.append(f"{counted(bare, 'image')} with no {'label file, taken as background' if texts else 'mask'}.")
-    unused = [texts[key] for key in texts.keys() - images]
-    unused += [path for key in masks.keys() - images for path in masks[key]]
-    if unused:
-        notes.append(f"{counted(len(unused), 'label file')} with no image: {some(sorted(unused), 3)}.")
-    return tuple(notes)
+def names_objects(path: str) -> bool:
+    """Whether each line of a list is for one object, whose number follows the image's id."""
+    return name_of(folder_of(path)).lower() in ("action", "layout")
 
 
 def _read_set(tree: Tree, path: str) -> dict[ImageKey, str]:
     lines, found = tree.lines(path), under(path, ("imagesets",))
     assert found
-    pairs = [line.rsplit(None, 1) for line in lines]
-    if not all(len(pair) == 2 and pair[1] in ("1", "0", "-1") for pair in pairs):
-        pairs = [[line, ""] for line in lines]
-    return {(found.root, fold(without_extension(name) if is_image_name(name) else name)): flag for name, flag in pairs}
+    rest = r"\d+(\s+(1|0|-1))?" if names_objects(path) else "1|0|-1"
+    matches = [re.fullmatch(rf"(.+?)\s+({rest})", line) for line in lines]
+    pairs = [(each[1], each[2]) for each in matches if each] if all(matches) else [(line, "") for line in lines]
+    listed: dict[ImageKey, str] = {}
+    for name, flag in pairs:
+        name = _first_name(name)
+        key = found.root, fold(without_extension(name) if is_image_name(name) else name)
+        listed[key] = f"{listed[key]}\n{flag}" if names_objects(path) and flag and key in listed else flag
+    return listed
+
+
+def _first_name(line: str) -> str:
+    """Some lists have paths, of an image and then of its labels."""
+    first = line.split()[0].replace("\\", "/")
+    found = under(first, IMAGE_FOLDERS) if is_image_name(first) else None
+    return found.id if found else line
 
 
 def _split_by_lists(samples: list[Sample], sets: ImageSets) -> list[Sample]:
+    """The lists of single classes, such as cat_val.txt, count where there are no others."""
+    kinds = {path: kind_of(stem_of(path)) for path, listed in sets.items() if not any(listed.values())}
+    if not any(kinds.values()):
+        kinds = {path: usual_kind(stem_of(path).rpartition("_")[2]) for path in sets if not names_objects(path)}
     splits: dict[ImageKey, str] = {}
     for split in ("train", "val", "test"):  # An image that is listed twice is held out.
-        splits |= {key: split for path in sets if kind_of(stem_of(path)) == split for key in sets[path]}
-    has_training = any(listed for path, listed in sets.items() if kind_of(stem_of(path)) == "train")
+        splits |= {key: split for path, kind in kinds.items() if kind == split for key in sets[path]}
     found = ((sample, splits.get(image_key(sample.path))) for sample in samples)
-    return [
-        replace(sample, split=split, held_out=has_training and split != "train") if split else sample
-        for sample, split in found
-    ]
+    return [replace(sample, split=split) if split else sample for sample, split in found]
 
 
 def keeps_its_lists(dataset: Dataset) -> bool:

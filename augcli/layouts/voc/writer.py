@@ -1,7 +1,7 @@
 """Writes VOC data sets.
 
 An output's entry has, for each list that names it: the list, its source's line there, and its flag. Its data is the
-classes that it shows.
+classes that it shows and, where lists name objects, the new number of each by its old one.
 """
 
 from collections import defaultdict
@@ -12,11 +12,12 @@ import numpy as np
 
 from augcli.data import Dataset, Object, Sample
 from augcli.data.paths import folder_name, folder_of, name_of, stem_of, without_extension
-from augcli.data.splits import kind_of, plain_split
+from augcli.data.splits import kind_of, plain_split, usual_kind
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved
-from augcli.layouts.masks import NAMES_FILE, MaskWriter
+from augcli.layouts.masks.names import NAMES_FILE
+from augcli.layouts.masks.writer import MaskWriter
 from augcli.layouts.voc import annotations
-from augcli.layouts.voc.reader import ImageKey, ImageSets, image_key, image_path, keeps_its_lists, under
+from augcli.layouts.voc.reader import ImageKey, ImageSets, image_key, image_path, keeps_its_lists, names_objects, under
 from augcli.pixels import Array
 from augcli.spec import Spec
 from augcli.store import join
@@ -27,6 +28,7 @@ _VOID = 255
 class _VocWriter(MaskWriter):
     name = "voc"
     holds = frozenset({"boxes", "pose", *annotations.FLAGS})
+    lists_objects = False
 
     def has_xml(self, sample: Sample) -> bool:
         return True
@@ -39,7 +41,11 @@ class _VocWriter(MaskWriter):
             for layer, mask in zip(sample.layers, output.masks, strict=False)
         ]
         texts = [annotations.write(output, self.classes, rest)] if self.has_xml(sample) else []
-        return Packed(masks, texts, sorted({self.classes.name(item.class_index) for item in wholes}))
+        names = sorted({self.classes.name(item.class_index) for item in wholes})
+        return Packed(masks, texts, [*names, _new_numbers(sample, wholes)] if self.lists_objects else names)
+
+    def form(self) -> Any:
+        return self.lists_objects
 
     def index_paths(self, entries: Iterable[Any]) -> list[str]:
         return [*dict.fromkeys(path for entry in entries for path, _, _ in entry), *super().index_paths(())]
@@ -50,9 +56,10 @@ class _VocWriter(MaskWriter):
         names = set(self.classes.names)
         for output in outputs:
             for path, line, flag in output.entry:
-                if flag and subjects[path] in names:
-                    flag = _flag(flag, subjects[path] in output.data)
-                lines[path].append((line, f"{image_path(output.path).id} {flag:>2}".rstrip() + "\n"))
+                flags = _of_objects(flag, output.data[-1]) if flag and names_objects(path) else [flag]
+                if flag and subjects[path] in names and not names_objects(path):
+                    flags = [_flag(flag, subjects[path] in output.data)]
+                lines[path] += [(line, f"{image_path(output.path).id} {each:>2}".rstrip() + "\n") for each in flags]
         ordered = {path: sorted(listed, key=lambda line: line[0]) for path, listed in lines.items()}
         files = {path: "".join(text for _, text in ordered[path]).encode(errors="surrogateescape") for path in ordered}
         return files | super().index_files(paths, ())
@@ -64,6 +71,18 @@ def _renumbered(mask: Array, count: int, kept: list[Object]) -> Array:
     table[1 : count + 1] = _VOID
     table[[item.native.number for item in kept]] = range(1, len(kept) + 1)
     return table[mask] if mask.ndim == 2 else mask
+
+
+def _new_numbers(sample: Sample, kept: list[Object]) -> dict[str, int]:
+    """Of the source's own objects, and not a partner's or a repeat."""
+    own = {id(item.native) for item in sample.objects}
+    numbered = reversed(list(enumerate(kept, 1)))
+    return {str(item.native.number): number for number, item in numbered if id(item.native) in own}
+
+
+def _of_objects(lines: str, numbers: dict[str, int]) -> list[str]:
+    rows = (line.split() for line in lines.split("\n"))
+    return [" ".join([str(numbers[number]), *flag]) for number, *flag in rows if number in numbers]
 
 
 def _flag(before: str, is_present: bool) -> str:
@@ -88,6 +107,7 @@ class MirroredVoc(_VocWriter):
             for line, (key, flag) in enumerate(listed.items()):
                 self._lists[key][path] = line, flag
         self._has_lists = bool(sets)
+        self.lists_objects = any(names_objects(path) and any(listed.values()) for path, listed in sets.items())
         self._kept_lists = [path for path in sets if not (self._is_resplit and _family(path))]
 
     def _is_listable(self, sample: Sample) -> bool:
@@ -124,7 +144,7 @@ class MirroredVoc(_VocWriter):
 def _family(path: str) -> str:
     """What the lists of one subject's splits share, as Main/cat_ for Main/cat_val.txt. Empty for another list."""
     split = stem_of(path).rpartition("_")[2]
-    return without_extension(path).removesuffix(split) if kind_of(split) else ""
+    return without_extension(path).removesuffix(split) if usual_kind(split) else ""
 
 
 def _renamed(sets: ImageSets, renames: dict[str, str | None]) -> ImageSets:

@@ -1,11 +1,12 @@
 """A YOLO data set's YAML."""
 
+import re
 from typing import Any
 
 import yaml
 from msgspec import Struct
 
-from augcli.data.splits import kind_of
+from augcli.data.splits import usual_kind
 from augcli.errors import DataError
 from augcli.layouts.inventory import Tree
 from augcli.limits import MAX_CLASSES
@@ -13,6 +14,8 @@ from augcli.spec.nodes import yaml_complaint
 
 SPLITS = ("train", "val", "test")
 _MOST_VALUES = 10 * MAX_CLASSES
+_MOST_YAMLS = 50
+_TRAIN_KEY = re.compile(rb"""train(ing)?["']?\s*:""")
 _UNSET: tuple[Any, ...] = ("", "null", "~", [])
 # These are written anew, or name places that OUT does not have.
 _NOT_PASSED = {"path", "download", "minival", "nc", "names", "kpt_shape", "flip_idx", "kpt_names", "masks_dir", *SPLITS}
@@ -32,9 +35,11 @@ class Config(Struct, frozen=True):
 
 
 def find_configs(tree: Tree) -> list[str]:
-    paths = [path for path in tree.ending_in("yaml", "yml") if "/" not in path]
+    """Those nearest to the top."""
+    paths = sorted(tree.ending_in("yaml", "yml"), key=lambda path: path.count("/"))[:_MOST_YAMLS]
     texts = {path: tree.read(path).replace(b"\0", b"").lower() for path in paths}
-    return [path for path, text in texts.items() if b"train" in text and (b"names" in text or b"nc:" in text)]
+    found = [path for path, text in texts.items() if _TRAIN_KEY.search(text) and (b"names" in text or b"nc:" in text)]
+    return [path for path in found if path.count("/") == found[0].count("/")]
 
 
 def load_config(tree: Tree, path: str) -> Config:
@@ -48,10 +53,10 @@ def load_config(tree: Tree, path: str) -> Config:
         raise DataError(yaml_complaint(error, shown)) from None
     given = {key.lower(): value for key, value in loaded.items()} if isinstance(loaded, dict) else {}
     given = {key: value for key, value in given.items() if value not in _UNSET}
-    given = {kind_of(key) or key: given.get(kind_of(key), value) for key, value in given.items()}
+    given = {usual_kind(key) or key: given.get(usual_kind(key), value) for key, value in given.items()}
     if not given.keys() & set(SPLITS):
         raise DataError(f"{shown} is not a YOLO data set: it has no train key. The order is SPEC IN OUT.")
-    rest = {key: value for key, value in typed.items() if (kind_of(str(key)) or str(key).lower()) not in _NOT_PASSED}
+    rest = {key: value for key, value in typed.items() if (usual_kind(str(key)) or str(key).lower()) not in _NOT_PASSED}
     try:
         config = _config(given, rest)
     except (ValueError, TypeError, AttributeError):

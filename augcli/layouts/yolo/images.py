@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from augcli.data import Sample
 from augcli.data.paths import folder_of, relative
 from augcli.errors import DataError
-from augcli.layouts.inventory import Finder, Tree
-from augcli.layouts.splits import held_out_by_name, split_by_folder
+from augcli.layouts.inventory import Tree
+from augcli.layouts.lookup import Finder, Lookup
+from augcli.layouts.splits import FolderSplits, held_out_by_name
 from augcli.layouts.yolo.config import SPLITS, Config
+from augcli.spec import Spec
 
 
 class Images(NamedTuple):
@@ -25,6 +27,8 @@ class Images(NamedTuple):
     aliases: dict[str, str]
     """Splits that the YAML gives the very images of an earlier one."""
     notes: list[str]
+    lists: list[str]
+    """The locations of the list files."""
 
 
 def beside_images(folder: str, name: str = "labels") -> str:
@@ -34,10 +38,12 @@ def beside_images(folder: str, name: str = "labels") -> str:
     return "/".join([*parts[: places[-1]], name, *parts[places[-1] + 1 :]]) if places else folder
 
 
-def all_images(tree: Tree) -> Images:
+def all_images(tree: Tree, spec: Spec) -> Images:
     samples = [Sample(path, tree.location(path), folder_of(path)) for path in tree.images]
-    samples = [replace(sample, native=_home(sample)) for sample in split_by_folder(samples, tree.store, tree.root)]
-    return Images(tree.root, samples, tree.unreadable, {}, [])
+    samples = [
+        replace(sample, native=_home(sample)) for sample in FolderSplits(tree.store, tree.root, spec).applied(samples)
+    ]
+    return Images(tree.root, samples, tree.unreadable, {}, [], [])
 
 
 def _home(sample: Sample) -> str:
@@ -64,7 +70,7 @@ def listed_images(tree: Tree, config: Config, shown: str) -> Images:
         path, native = relative(location, root), home and (relative(home, root) or ".")
         samples.append(Sample(path, location, folder_of(path), split, native=native))
     unreadable = {relative(location, root): why for location, why in lister.unreadable.items()}
-    return Images(root, held_out_by_name(samples), unreadable, aliases, lister.notes)
+    return Images(root, held_out_by_name(samples), unreadable, aliases, lister.notes, lister.lists)
 
 
 def _within(folder: str, path: str) -> str:
@@ -80,6 +86,7 @@ class _Lister:
             self._bases += [_within(os.getcwd(), config.path), os.getcwd()]
         self.unreadable: dict[str, str] = {}
         self.notes: list[str] = []
+        self.lists: list[str] = []
 
     def images_of(self, split: str) -> dict[str, str]:
         """Each image's location, and the folder that the YAML names it by, unless it is in a list file."""
@@ -92,17 +99,28 @@ class _Lister:
         store = self._tree.store
         places = [_within(base, entry) for base in self._bases]
         places.insert(2, _within(self._tree.root, entry.removeprefix("../")))  # As Roboflow writes it.
+        parts = entry.strip("/").split("/")  # The path may be one of another machine.
+        ends = ("/".join(parts[at:]) for at in range(1, len(parts)))
+        places += [_within(self._tree.root, end) for end in ends if end.lower() != "images"]
         for place in places:
             if store.is_folder(place):
                 inner = Tree(store, place, self._tree.skip)
                 self.unreadable |= {inner.location(path): why for path, why in inner.unreadable.items()}
                 return dict.fromkeys(map(inner.location, inner.images), place)
             if store.is_file(place):
-                bases = [folder_of(place), *self._bases]
-                lines = Tree(store, folder_of(place), None).lines(posixpath.basename(place))
-                return {self._finder.find(bases, line) or _within(bases[0], line): "" for line in lines}
+                return dict.fromkeys(self._listed_in(place), "")
         message = f"{self._shown}: {split} is '{entry}', which does not exist"
         if split == "train":
             raise DataError(f"{message}. Correct it, or the path key.")
         self.notes.append(f"{message}, so it is left out.")
         return {}
+
+    def _listed_in(self, location: str) -> list[str]:
+        self.lists.append(location)
+        bases = [folder_of(location), *self._bases]
+        lines = Tree(self._tree.store, folder_of(location), None).lines(posixpath.basename(location))
+        found = {line: self._finder.find(bases, line) for line in lines}
+        if not any(found.values()):
+            searched = Lookup(self._tree.images).find_all(lines, relative(location, self._tree.root))
+            found = {line: path and self._tree.location(path) for line, path in searched.items()}
+        return [found[line] or _within(bases[0], line) for line in lines]

@@ -1,6 +1,7 @@
 """Reads a YOLO data set."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,12 +12,17 @@ from augcli.data import Class, Classes, Dataset, Layer, Sample
 from augcli.data.classes import mirror_order
 from augcli.data.dataset import Shape
 from augcli.data.paths import fold, folder_of, name_of, stem_of, without_extension
-from augcli.errors import DataError, ImageError, counted, some
+from augcli.data.splits import kind_of
+from augcli.errors import DataError, ImageError, some
 from augcli.layouts.base import Request
-from augcli.layouts.guard import in_labelled_folders
-from augcli.layouts.inventory import Finder, Tree
+from augcli.layouts.doubt import Choice, Doubt
+from augcli.layouts.inventory import Tree
+from augcli.layouts.label_files import LabelFiles, find_label_files, has_row, in_labelled_folders, notes_on_files
+from augcli.layouts.lookup import Finder
 from augcli.layouts.parallel import parse_files
+from augcli.layouts.sidecars import is_caption
 from augcli.layouts.yolo.config import Config, find_configs, load_config
+from augcli.layouts.yolo.darknet import DataFile, lists_of, read_data_file, read_names
 from augcli.layouts.yolo.images import Images, all_images, beside_images, listed_images
 from augcli.layouts.yolo.kinds import row_format
 from augcli.layouts.yolo.rows import Row, RowFormat, parse_rows
@@ -24,7 +30,7 @@ from augcli.limits import MAX_CLASSES
 from augcli.pixels import Size
 from augcli.store import join
 
-_NAME_FILES = ("classes.txt", "labels/classes.txt", "obj.names")
+_ROW = re.compile(rb"\d+(\.0*)?([\s,;]+-?([01]([.,]\d*)?|\.\d+|2(\.0*)?|\d(\.\d+)?e-\d+)){4,}\s*(#.*)?")
 
 
 class YoloSet(NamedTuple):
@@ -34,39 +40,74 @@ class YoloSet(NamedTuple):
     config_path: str = "data.yaml"
     rows: RowFormat = RowFormat("boxes")
     aliases: tuple[tuple[str, str], ...] = ()
-    name_file: tuple[str, bytes] | None = None
+    name_files: tuple[tuple[str, bytes], ...] = ()
+    label_folders: tuple[tuple[str, str], ...] = ()
+    """For each folder of images whose labels are not in the usual place, where they are."""
+    data_file: DataFile | None = None
+    has_yaml: bool = False
 
 
-def find(tree: Tree, request: Request) -> Callable[[], Dataset] | None:
-    if configs := find_configs(tree):
-        return lambda: read(tree, tree.only(configs, "YAMLs"), request)
+def _is_yolo(start: bytes) -> bool:
+    return has_row(start, _ROW)
+
+
+def read(tree: Tree, request: Request) -> Dataset | None:
+    configs = find_configs(tree)
+    if configs and "/" not in configs[0]:
+        return read_file(tree, _one_of(tree, configs), request)
+    texts = tree.ending_in("txt")
     wanted = {fold(labels) for folder in tree.folders if (labels := beside_images(folder)) != folder}
-    if request.layout or any(fold(folder_of(path)) in wanted for path in tree.ending_in("txt")):
-        return lambda: _read_without_yaml(tree, request)
-    return None
+    in_labels = [path for path in texts if fold(folder_of(path)) in wanted]
+    # In labels/ any rows of numbers count, so that malformed ones fail by name.
+    is_usual = find_label_files(tree, request, in_labels, lambda start: not is_caption(start) or not start.strip())
+    found = None if is_usual else find_label_files(tree, request, texts, _is_yolo)
+    if not (request.layout or is_usual or found or (in_labels and not tree.start(in_labels[0]).strip())):
+        return None
+    return _read_without_yaml(tree, configs, found, request)
 
 
-def read(tree: Tree, path: str, request: Request) -> Dataset:
+def _one_of(tree: Tree, configs: list[str]) -> str:
+    if len(configs) == 1:
+        return configs[0]
+    choices = (Choice(f"Read {path}.", {"exclude": [each for each in configs if each != path]}) for path in configs[:5])
+    raise Doubt(
+        f"{tree.show()} holds several YAMLs: {some(configs)}. You can also give the one you mean as IN.", *choices
+    )
+
+
+def read_file(tree: Tree, path: str, request: Request) -> Dataset:
     config = load_config(tree, path)
     images = listed_images(tree, config, tree.show(path))
-    within = tree if images.root == tree.root else Tree(tree.store, images.root, tree.skip)
-    return _labelled(within, images, YoloSet(config, path, aliases=tuple(images.aliases.items())), request)
+    within = tree if images.root == tree.root else Tree(tree.store, images.root, tree.skip, request.spec.exclude)
+    native = YoloSet(config, path, aliases=tuple(images.aliases.items()), has_yaml=True)
+    names = [each for each in within.ending_in("txt") if name_of(each) == "classes.txt"]
+    claimed = [tree.location(path), *images.lists, *map(within.location, names)]
+    return _labelled(within, images, native, request).claiming(claimed)
 
 
-def _read_without_yaml(tree: Tree, request: Request) -> Dataset:
-    native = YoloSet()
-    if found := next((path for path in _NAME_FILES if path in tree.others), None):
-        names = dict(enumerate(tree.lines(found)))
-        native = YoloSet(Config(names=names, count=len(names) or None), name_file=(found, tree.read(found)))
-    images = all_images(tree)
-    if labelled := _label_files(tree, images.samples)[0]:
+def _read_without_yaml(tree: Tree, configs: list[str], found: LabelFiles | None, request: Request) -> Dataset:
+    """`configs` has any YAMLs further down, of which only what they say of the classes and keypoints is taken."""
+    names, paths = read_names(tree)
+    config = Config(names=dict(enumerate(names)), count=len(names) or None)
+    if configs:
+        config = replace(load_config(tree, _one_of(tree, configs)), masks_dir="")
+    folders = {folder_of(image): folder_of(path) for image, path in found.of.items()} if found else {}
+    # Ultralytics looks in labels/ for what is in images/, and beside the images under any other name.
+    unusual = [pair for pair in folders.items() if pair[0] != pair[1] or "images" not in pair[0].split("/")]
+    name_files, data_file = tuple((path, tree.read(path)) for path in paths), read_data_file(tree)
+    native = YoloSet(config, name_files=name_files, label_folders=tuple(unusual), data_file=data_file)
+    images = all_images(tree, request.spec)
+    if labelled := _label_files(tree, images.samples, native).of:
         images = images._replace(samples=in_labelled_folders(images.samples, labelled))
-    return _labelled(tree, images, native, request)
+    dataset = _labelled(tree, images, native, request).claiming(map(tree.location, [*paths, *configs]))
+    if not data_file:
+        return dataset
+    return replace(dataset, lists=lists_of(data_file, tree, dataset)).claiming([tree.location(data_file.path)])
 
 
 def _labelled(tree: Tree, images: Images, native: YoloSet, request: Request) -> Dataset:
     config = native.config
-    files, notes = _label_files(tree, images.samples)
+    files, spare = _label_files(tree, images.samples, native)
     if not files and not config.masks_dir and tree.store.is_folder(tree.location("masks")):
         config = replace(config, masks_dir="masks")
     if images.samples and not files and not config.masks_dir:
@@ -79,7 +120,8 @@ def _labelled(tree: Tree, images: Images, native: YoloSet, request: Request) -> 
         root=tree.root,
         samples=images.samples,
         in_fractions=True,
-        notes=(*images.notes, *(notes if files else ())),
+        notes=(*images.notes, *(notes_on_files(len(images.samples) - len(files), spare) if files else ())),
+        claimed=frozenset(map(tree.location, [*files.values(), *spare])),
         unreadable=images.unreadable,
         native=native._replace(config=config),
     )
@@ -88,9 +130,12 @@ def _labelled(tree: Tree, images: Images, native: YoloSet, request: Request) -> 
     return _with_objects(dataset, tree, files, request) if files else dataset
 
 
-def _label_files(tree: Tree, samples: Sequence[Sample]) -> tuple[dict[str, str], list[str]]:
-    """The label file of each image that has one, and notes on the rest."""
-    folders = {sample.folder: (beside_images(sample.folder), sample.folder) for sample in samples}
+def label_folder(folder: str, native: YoloSet) -> str:
+    return dict(native.label_folders).get(folder, beside_images(folder))
+
+
+def _label_files(tree: Tree, samples: Sequence[Sample], native: YoloSet) -> LabelFiles:
+    folders = {folder: (label_folder(folder, native), folder) for folder in {sample.folder for sample in samples}}
     wanted = {fold(folder) for pair in folders.values() for folder in pair}
     texts = {fold(without_extension(path)): path for path in tree.ending_in("txt") if fold(folder_of(path)) in wanted}
     files = {}
@@ -98,13 +143,8 @@ def _label_files(tree: Tree, samples: Sequence[Sample]) -> tuple[dict[str, str],
         keys = (fold(join(folder, stem_of(sample.path))) for folder in folders[sample.folder])
         if path := next((texts[key] for key in keys if key in texts), None):
             files[sample.path] = path
-    notes = []
-    if bare := len(samples) - len(files):
-        notes.append(f"{counted(bare, 'image')} with no label file, taken as background.")
-    unused = set(texts.values()) - set(files.values())
-    if strays := sorted(path for path in unused if "/" in path and name_of(path) != "classes.txt"):
-        notes.append(f"{counted(len(strays), 'label file')} with no image: {some(strays, 3)}.")
-    return files, notes
+    unused = sorted(set(texts.values()) - set(files.values()))
+    return LabelFiles(files, [path for path in unused if _is_yolo(start := tree.start(path)) or not start.strip()])
 
 
 def _with_masks(dataset: Dataset, config: Config) -> Dataset:
@@ -115,7 +155,7 @@ def _with_masks(dataset: Dataset, config: Config) -> Dataset:
         location = finder.find([join(dataset.root, folder)], stem_of(sample.path) + ".png")
         if location and location != sample.location:
             return replace(sample, layers=(Layer(location, folder),))
-        if sample.split == "test" and not dataset.store.is_folder(join(dataset.root, folder)):
+        if kind_of(sample.split) == "test" and not dataset.store.is_folder(join(dataset.root, folder)):
             return sample
         return replace(sample, problem=f"it has no mask in {folder}; add one, or exclude the image")
 

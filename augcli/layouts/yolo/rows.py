@@ -7,11 +7,9 @@ from itertools import cycle
 from operator import truediv
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
 from augcli.data import Object
 from augcli.data.dataset import Shape
+from augcli.layouts.shapes import four_corners, rings_of
 from augcli.pixels import Size
 
 Row = tuple[int, list[float]]
@@ -93,7 +91,7 @@ class RowFormat(NamedTuple):
         if self.kind == "polygons":
             points = _polygon(item)
         elif self.kind == "oriented":
-            points = item.corners or _smallest_rectangle(_polygon(item))
+            points = four_corners(item)
         text = f"{item.class_index} {_fractions(points, size)}"
         if self.points:
             text = " ".join([text, *self._keypoint_words(item.keypoints or [], size)])
@@ -117,17 +115,9 @@ def _around(class_index: int, values: list[float]) -> Object:
 
 def _polygon(item: Object) -> list[float]:
     """One ring, whatever the object's shape."""
-    if item.rings or item.bitmap:
-        from augcli.engine.objects import bridge, traced_polygons
+    from augcli.engine.rings import bridge
 
-        return bridge(item.rings or [bridge(rings) for rings in traced_polygons(item)])
-    left, top, right, bottom = item.box
-    return item.corners or [left, top, right, top, right, bottom, left, bottom]
-
-
-def _smallest_rectangle(points: list[float]) -> list[float]:
-    corners: list[float] = cv2.boxPoints(cv2.minAreaRect(np.array(points, np.float32).reshape(-1, 2))).ravel().tolist()
-    return corners
+    return bridge(rings_of(item))
 
 
 def _fractions(points: Sequence[float], size: Size) -> str:

@@ -12,13 +12,15 @@ import yaml
 
 from augcli.data import Dataset, Sample
 from augcli.data.dataset import Shape
+from augcli.data.paths import name_of
 from augcli.data.splits import kind_of
 from augcli.errors import DataError
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved, split_folder
-from augcli.layouts.masks import as_lines
+from augcli.layouts.lists import is_for_both
+from augcli.layouts.masks.names import as_lines
 from augcli.layouts.yolo.config import SPLITS
-from augcli.layouts.yolo.images import beside_images
-from augcli.layouts.yolo.reader import YoloSet
+from augcli.layouts.yolo.darknet import write_data_file
+from augcli.layouts.yolo.reader import YoloSet, label_folder
 from augcli.layouts.yolo.rows import RowFormat
 from augcli.spec import Spec
 
@@ -27,6 +29,7 @@ _BOXES = RowFormat("boxes")
 
 class _YoloWriter(Writer):
     name = "yolo"
+    writes_lists = True
 
     def __init__(self, dataset: Dataset, spec: Spec, native: YoloSet) -> None:
         super().__init__(dataset, spec)
@@ -38,8 +41,12 @@ class _YoloWriter(Writer):
             raise DataError(
                 "classes can't renumber YOLO masks that have label files or a label_mapping. Add --to masks."
             )
-        if dataset.renames and native.name_file:
-            self.native = native._replace(name_file=(native.name_file[0], as_lines(self.names)))
+        self._name_files = {path: as_lines(self.names) if dataset.renames else text for path, text in native.name_files}
+        self.list_names: dict[str, str] = {}
+        """Those that IN gave its lists, by their keys in the YAML."""
+
+    def _list_name(self, key: str) -> str:
+        return self.list_names.get(key, f"{key}.txt")
 
     def home(self, sample: Sample) -> str:
         raise NotImplementedError
@@ -70,18 +77,20 @@ class _YoloWriter(Writer):
         return [f"{cause}. Add split: {{val: 0.2}} to the spec to hold some out."]
 
     def index_paths(self, entries: Iterable[Any]) -> list[str]:
-        lists = [f"{key}.txt" for key, homes in _homes(entries).items() if "" in homes]
-        name_files = [self.native.name_file[0]] if self.native.name_file else []
-        return [*lists, *name_files, self.native.config_path]
+        lists = [self._list_name(key) for key, homes in _homes(entries).items() if "" in homes]
+        data_files = [self.native.data_file.path] if self.native.data_file else []
+        return [*lists, *self._name_files, *data_files, self.native.config_path]
 
     def index_files(self, paths: list[str], outputs: Iterable[Listed]) -> dict[str, bytes]:
         entries, lines = set(), defaultdict(list)
         for output in outputs:
             entries.add(tuple(output.entry))
-            lines[f"{output.entry[0]}.txt"].append(f"./{output.path}\n")
+            lines[self._list_name(output.entry[0])].append(f"./{output.path}\n")
         files = {path: "".join(lines[path]).encode(errors="surrogateescape") for path in paths}
-        if self.native.name_file:
-            files[self.native.name_file[0]] = self.native.name_file[1]
+        files |= self._name_files
+        if data_file := self.native.data_file:
+            lists = {key: self._list_name(key) for key in SPLITS if self._list_name(key) in paths}
+            files[data_file.path] = write_data_file(data_file, len(self.names), lists, next(iter(self._name_files), ""))
         # With no path key, trainers look beside the YAML, so OUT can be moved.
         config = self._split_keys(_homes(entries), paths) | self._class_keys() | self.native.config.rest
         text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
@@ -89,8 +98,8 @@ class _YoloWriter(Writer):
 
     def _split_keys(self, homes: dict[str, set[str]], paths: list[str]) -> dict[str, Any]:
         def value(key: str) -> Any:
-            if f"{key}.txt" in paths:
-                return f"{key}.txt"
+            if self._list_name(key) in paths:
+                return self._list_name(key)
             return sorted(homes[key]) if len(homes[key]) > 1 else min(homes[key])
 
         keys = {key: value(key) for key in homes}
@@ -134,15 +143,20 @@ def _homes(entries: Iterable[Sequence[str]]) -> dict[str, set[str]]:
 class MirroredYolo(_YoloWriter):
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         super().__init__(dataset, spec, dataset.native)
+        named = [each for each in dataset.lists if each.split and not each.key and not is_for_both(each.split)]
+        self._has_lists = not self.native.has_yaml and bool(dataset.lists or self.native.data_file)
+        if self._has_lists:
+            names = {kind_of(each.split): name_of(each.path) for each in named}
+            self.list_names = names if len(set(names.values())) == len(names) else {}
 
     def place(self, sample: Sample) -> Place:
         files = [(moved(layer.folder, sample), ".png") for layer in sample.layers]
         if self.has_rows:
-            files.append((moved(beside_images(sample.folder), sample), ".txt"))
+            files.append((moved(label_folder(sample.folder, self.native), sample), ".txt"))
         return Place(moved(sample.folder, sample), tuple(files))
 
     def home(self, sample: Sample) -> str:
-        return posixpath.normpath(moved(sample.native, sample)) if sample.native else ""
+        return posixpath.normpath(moved(sample.native, sample)) if sample.native and not self._has_lists else ""
 
     def format_for(self, output: Finished) -> RowFormat:
         """A file of boxes among files of polygons stays one. Boxes that are mixed in with polygons become polygons."""
