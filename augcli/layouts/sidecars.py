@@ -59,12 +59,16 @@ def _read(tree: Tree, request: Request) -> Dataset | None:
     return replace(dataset, layout="sidecars", samples=samples, claimed=frozenset(claimed))
 
 
+def refuse_mixing(spec: Spec) -> None:
+    if spec.mixes:
+        raise DataError("A mixed image has no one caption. Remove the mixing step, or add --layout folders.")
+
+
 class MirroredSidecars(folders.MirroredFolders):
     name = "sidecars"
 
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
-        if spec.mixes:
-            raise DataError("A mixed image has no one caption. Remove the mixing step, or add --layout folders.")
+        refuse_mixing(spec)
         super().__init__(dataset, spec)
 
     def place(self, sample: Sample) -> Place:

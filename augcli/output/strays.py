@@ -45,12 +45,22 @@ class Strays:
         return _named_as_copies(self._images, self._plan.spec.prefix)
 
     def indexes(self, planned: list[str]) -> list[str]:
-        """The files that stand beside these index files, are of their kind, and list this prefix's copies."""
+        """The files that stand beside these index files, are of their kind, and list this prefix's outputs."""
         kinds = {(folder_of(path), codec.extension_of(path)) for path in planned}
         known = {*planned, *(path for manifest in self._manifests for path in manifest.index_files)}
         alike = [path for path in self._files if (folder_of(path), codec.extension_of(path)) in kinds]
-        names_copy = re.compile(rb"\b" + re.escape(self._plan.spec.prefix.encode()) + rb"_.+_\d").search
-        return [path for path in alike if path not in known and names_copy(self._store.read(join(self._root, path)))]
+        label_folders = {folder for job in self._plan.jobs for folder, _ in job.place.label_files}
+        others = [path for path in alike if path not in known and folder_of(path) not in label_folders]
+        return list(filter(self._lists_outputs, others))
+
+    def _lists_outputs(self, path: str) -> bool:
+        text = self._store.read(join(self._root, path)).decode(errors="replace")
+        words = re.split(r'[\s,"]+', text)
+        return bool(_named_as_copies(words, self._plan.spec.prefix) or self._own_stems & set(map(stem_of, words)))
+
+    @cached_property
+    def _own_stems(self) -> set[str]:
+        return {job.stem for job in self._plan.jobs}
 
     def leaking(self) -> list[str]:
         """The images whose names say that they are outputs of a source under another split."""

@@ -274,7 +274,7 @@ def dota(root):
     entries = []
     for entry, labels in _labelled_beside(root, ".txt"):
         entries.append(entry)
-        if labels:
+        if labels and labels.parent.name == "labelTxt":
             rows = [line.split() for line in labels.read_text().splitlines() if line and ":" not in line]
             entry.things = [_dota_thing(row[8], np.array(row[:8], float).reshape(4, 2)) for row in rows]
     return entries
@@ -305,9 +305,8 @@ def huggingface(root):
 
 def sidecars(root):
     for entry, caption in _labelled_beside(root, ".txt"):
-        source = re.search(r"p\d", Path(entry.path).stem)[0]
-        text = caption.read_text().strip() if caption else ""
-        require(not text or text.endswith(source), f"objects: {entry.path} has the caption '{text}'")
+        text = caption.read_text().split() if caption and caption.parent.name != "labelTxt" else []
+        require(not text or text[-1] in Path(entry.path).stem, f"objects: {entry.path} has the caption '{text}'")
     return folders(root)
 
 

@@ -10,6 +10,7 @@ from augcli.layouts.huggingface.reader import FILE, Fields, Line, class_key
 from augcli.layouts.masks.writer import MaskWriter
 from augcli.layouts.places import from_box
 from augcli.layouts.shapes import rounded
+from augcli.layouts.sidecars import refuse_mixing
 from augcli.spec import Spec
 from augcli.text import to_json
 
@@ -84,6 +85,8 @@ class MirroredMetadata(_MetadataWriter):
 class StandardMetadata(_MetadataWriter):
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         super().__init__(dataset, spec)
+        if dataset.layout == "sidecars":
+            refuse_mixing(spec)
         if dataset.has_objects:
             self.holds = frozenset({"boxes"})
         elif dataset.has_masks:
