@@ -86,7 +86,7 @@ def _as_objects(kinds, to, row):
     if to == "coco":
         return Target(kinds)
     if to == "labelme":
-        outlines = {"polygons"} if kinds & OUTLINES else {"boxes"}
+        outlines = {"polygons"} if kinds & {"polygons", "bitmaps"} else kinds & {"boxes", "oriented"}
         return Target(outlines, kinds & {"keypoints", "crowds"})
     if to == "dota":
         return Target({"oriented"} if kinds & OUTLINES else {"boxes"}, kinds - {"boxes", "oriented"})
