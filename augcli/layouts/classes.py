@@ -6,6 +6,7 @@ from collections.abc import Callable, Set
 from augcli.data.paths import folder_of, name_of
 from augcli.data.splits import kind_of
 from augcli.layouts.words import is_image_folder
+from augcli.store import join
 
 _WRAPPERS = ("data", "dataset", "datasets")
 
@@ -33,9 +34,10 @@ class ClassDepths:
     def _is_wrapper(self, folder: str) -> bool:
         if folder in self._splits or self._is_named_wrapper(folder):
             return True
-        name = name_of(folder)
-        if len(self._children[folder_of(folder)] - self._splits) > 1:
-            return False
+        name, beside = name_of(folder), self._children[folder_of(folder)] - self._splits
+        if len(beside) > 1:  # It may still hold the classes that lie beside it once more.
+            inside = self._children.get(folder, ())
+            return len(inside) > 1 and all(join(folder_of(folder), name_of(each)) in beside for each in inside)
         if is_image_folder(name) and (folder_of(folder) or self._children.get(folder)):
             return True
         return name not in self._with_siblings and bool(self._children.get(folder) or kind_of(name))

@@ -22,7 +22,7 @@ from augcli.layouts.lookup import Lookup
 from augcli.layouts.matching import Link, links
 from augcli.layouts.patterns import ids_by_pattern
 from augcli.layouts.repeats import only_repeat_boxes
-from augcli.layouts.words import beside_split, speaks_of_targets
+from augcli.layouts.words import beside_split, heading_rank, speaks_of_targets
 
 _TEXT = ("txt", "csv", "tsv", "json", "jsonl", "xml", "lst", "list")
 """Tables, lists, JSON and XML."""
@@ -61,7 +61,7 @@ def suspects(tree: Tree, dataset: Dataset) -> list[Suspect]:
     is_unlabelled = dataset.layout in ("folders", "sidecars")
     found = list(_named_after(paths, sources, is_unlabelled))
     named = {path for each in found for path in each.paths}
-    groups, lookup = defaultdict(list), Lookup(sources)
+    groups, lookup = defaultdict(list), Lookup(sources, by_id=True)
     for path in (path for path in paths if path not in named):
         groups[folder_of(path), extension_of(path).lower()].append(path)
     for (_, extension), group in groups.items():
@@ -114,7 +114,8 @@ def _listing(tree: Tree, path: str, lookup: Lookup, sources: list[str]) -> str:
         return "lists the images"
     lines = [line for line in text.splitlines() if line.strip()]
     firsts = {re.split(r"""[\s,;|:"']+""", line.strip("\"' {"))[0] for line in lines}
-    if sum(map(lookup.has, firsts)) >= max(3, min(len(sources) / 2, 1000), 0.8 * len(firsts)):
+    is_headed = bool(lines) and heading_rank(re.split(r"[,;\t|]", lines[0])[0].strip('\ufeff"')) > 0
+    if sum(map(lookup.has, firsts)) >= max(3, 0 if is_headed else min(len(sources) / 2, 1000), 0.7 * len(firsts)):
         return "lists the images"
     is_table = extension_of(path).lower() in ("txt", "csv", "tsv")
     return "has a row for each image" if is_table and len(sources) >= 10 and 0 <= len(lines) - len(sources) <= 1 else ""

@@ -84,7 +84,8 @@ class Lookup:
         return index
 
     def has(self, name: str) -> bool:
-        return name_of(_as_path(name)) in self._index
+        file = name_of(_as_path(name))
+        return file in self._index or (self._by_id and file.isdecimal() and without_zeros(file) in self._ids)
 
     def find(self, name: str, near: str, needs_folder: bool = False) -> str | None:
         """`near` is the path of the label file, which settles a tie between images of one name."""

@@ -1,4 +1,4 @@
-"""The words by which people name images and their masks."""
+"""The words by which people name images and their masks, in folders and in headings."""
 
 import re
 from functools import lru_cache
@@ -10,6 +10,7 @@ IMAGE_WORD = r"images?|imgs?|jpegimages|rgb|inputs?|frames?|leftimg8bit"
 MASK_WORD = r"masks?|labels?|annotations?|annot|ann|seg|segs|segmentations?|gt|ground_?truths?|trimaps?|targets?"
 MASK_WORD += r"|gt(?:fine|coarse)(?:_labelids)?"  # Cityscapes.
 _PLAIN_WORD = re.compile(r"images?|imgs?|jpe?g|png|data|datasets?|sets?|files?|folder|dir|split|\d+|[a-z]")
+_IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?"
 _IMAGE_FOLDER = re.compile(r"(jpeg|png)?(images?|imgs?)", re.IGNORECASE)
 _TARGET_WORD = re.compile(rf"{MASK_WORD}|truth|manual|depths?|disp|disparity|normals?|alpha|mattes?|edges?|maps?")
 
@@ -33,3 +34,13 @@ def beside_split(name: str) -> str:
 def speaks_of_targets(text: str) -> bool:
     """Whether a name has a word for what a model learns to give, such as mask, gt or depth."""
     return any(_TARGET_WORD.fullmatch(word) for word in words_of(beside_split(text)))
+
+
+def plain_heading(cell: str) -> str:
+    return re.sub(r"[\s_-]", "", cell).casefold()
+
+
+def heading_rank(cell: str) -> int:
+    """How strongly a heading says that its column names images."""
+    plain = plain_heading(cell)
+    return 2 if re.fullmatch(_IMAGE_HEADINGS, plain) else {"id": 1, "label": -1, "class": -1, "": -1}.get(plain, 0)

@@ -223,3 +223,9 @@ def test_an_output_with_two_prefixes_is_no_set_of_pairs():
         mirror(prefix=prefix, transforms=["brightness"])
     assert mirror("out", "again").sources == 20
     assert load("again/ant/aug_a_0_0_0.jpg")[BOX[1] + 5, MIRRORED[0] + 5, 0] > 150
+
+
+def test_a_table_of_bare_ids_is_refused_where_it_can_t_be_tied_to_the_images():
+    shots(*(f"{folder}/{n:03}.jpg" for folder in "ab" for n in range(1, 9)))
+    put("grades.csv", "image ID,grade\n" + "".join(f"{n},2\n" for n in range(1, 6)))
+    assert "grades.csv lists the images" in refusal()

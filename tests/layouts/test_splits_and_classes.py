@@ -166,3 +166,8 @@ def test_voc_s_lists_of_one_class_and_of_objects():
     assert said("ImageSets/Action/walking_train.txt") == ["aug_0_0 1 1"]
     assert "\t\t<pose>Right</pose>" in said("Annotations/aug_0_0.xml")
     assert "\t\t<pose>Left</pose>" in said("Annotations/4.xml")
+
+
+def test_a_folder_that_holds_the_classes_beside_it_is_no_class():
+    filed(".", "second batch")
+    assert mirror().classes == ["ant", "bee"]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from augcli.data.objects import Box
 from augcli.layouts.numbers import parse_number
 from augcli.layouts.places import BoxFormat, are_fractions, as_box, box_format, coordinate_names, is_place, unmoved
-from augcli.layouts.table.sheet import Sheet, plain_heading
+from augcli.layouts.table.sheet import Sheet
+from augcli.layouts.words import plain_heading
 from augcli.pixels import Size
 from augcli.spec import Spec
 

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from typing import TypeAlias
 
-from augcli.layouts.table.sheet import Sheet, plain_heading
+from augcli.layouts.table.sheet import Sheet
+from augcli.layouts.words import plain_heading
 
 Codes: TypeAlias = dict[str, str]
 """Each class's cell."""

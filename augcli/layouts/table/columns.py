@@ -12,8 +12,8 @@ from augcli.errors import ImageError
 from augcli.layouts.table.boxes import BoxColumns, find_box, refuse_other_places
 from augcli.layouts.table.codes import Codes, find_codes
 from augcli.layouts.table.files import Files, file_columns
-from augcli.layouts.table.sheet import Sheet, plain_heading
-from augcli.layouts.words import beside_split
+from augcli.layouts.table.sheet import Sheet
+from augcli.layouts.words import beside_split, plain_heading
 from augcli.pixels import Size
 
 _CLASS_HEADINGS = ("labels", "tags", "classes", "classname", "category")

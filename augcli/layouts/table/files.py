@@ -11,7 +11,8 @@ from augcli.errors import DataError
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
 from augcli.layouts.lookup import Finder, Lookup
-from augcli.layouts.table.sheet import Sheet, heading_rank, plain_heading, read_sheet
+from augcli.layouts.table.sheet import Sheet, read_sheet
+from augcli.layouts.words import heading_rank, plain_heading
 from augcli.store import join
 
 _PROBED_ROWS = 200

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from augcli.codec import is_image_name
 from augcli.errors import DataError, nearest_name
+from augcli.layouts.words import heading_rank, plain_heading
 
 _DELIMITERS = ",\t;| "
 _PROBED_ROWS = 200
 _LONE_RETURN = "\udc0d"  # No decoded text holds it.
-_IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?"
 
 
 class Sheet(NamedTuple):
@@ -44,16 +44,6 @@ class Sheet(NamedTuple):
         if column is None:
             raise DataError(f"{self.name} has no column '{heading}' for {option}. {nearest_name(heading, self.header)}")
         return column
-
-
-def plain_heading(cell: str) -> str:
-    return re.sub(r"[\s_-]", "", cell).casefold()
-
-
-def heading_rank(cell: str) -> int:
-    """How strongly a heading says that its column names images."""
-    plain = plain_heading(cell)
-    return 2 if re.fullmatch(_IMAGE_HEADINGS, plain) else {"id": 1, "label": -1, "class": -1, "": -1}.get(plain, 0)
 
 
 def _numbered_rows(text: str, delimiter: str, name: str) -> Iterable[tuple[int, list[str]]]:
@@ -116,8 +106,8 @@ def _without_header(name: str, numbered: list[tuple[int, list[str]]], column: in
     if all(is_image_name(cell) for cells in others for cell in cells):
         return None
     width = max(map(len, others)) + 1
-    numbers = (re.findall(r"(?<![\w.])-?\d[\d.]*(?![\w.])", " ".join(cells)) for cells in others)
-    if any(len(each) > 1 and not set(each) <= {"0", "1"} for each in numbers):
+    numbers = [re.findall(r"(?<![\w.])-?\d[\d.]*(?![\w.])", " ".join(cells)) for cells in others]
+    if 4 * sum(len(each) > 1 and not set(each) <= {"0", "1"} for each in numbers) > len(numbers):
         raise DataError(
             f"{name} has no header row, and its numbers may be places in the image. Add one that names its {width} "
             "columns, as in: image,label"
