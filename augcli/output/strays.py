@@ -79,9 +79,9 @@ def _named_as_copies(paths: list[str], prefix: str) -> list[str]:
 
 def _leaking(plan: Plan, strays: list[str], unrecorded: list[str]) -> list[str]:
     homes = _homes(plan)
-    # Without any copy beside them, the strays are more likely the user's own images.
-    if any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in unrecorded):
-        _add_former_homes(homes, strays, plan)
+    # Without any copy beside them, strays in training are more likely the user's own images.
+    has_copies = any(re.fullmatch(r".+_.+_\d+", stem_of(path)) for path in unrecorded)
+    _add_former_homes(homes, strays if has_copies else list(filter(_is_held_out, strays)), plan)
     # Nothing says which pictures a stray copy was mixed with, and `split` may have moved any of them.
     leaking_prefixes, originals = {plan.spec.prefix} if plan.spec.split else set(), []
     for path in strays:
@@ -97,6 +97,10 @@ def _leaking(plan: Plan, strays: list[str], unrecorded: list[str]) -> list[str]:
     # Any other copy from the same run may be a mosaic with a share of that picture.
     suspects = {*originals, *(path for prefix in leaking_prefixes for path in _named_as_copies(strays, prefix))}
     return sorted(path for path in suspects if is_picture(plan, path))
+
+
+def _is_held_out(path: str) -> bool:
+    return any(usual_kind(part) in ("val", "test") for part in folder_of(path).split("/"))
 
 
 def _without_masks(strays: list[str], plan: Plan) -> list[str]:

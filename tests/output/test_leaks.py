@@ -118,3 +118,10 @@ def test_a_stray_copy_of_a_source_that_is_gone_may_still_show_a_held_out_one():
     save("out/train/aug_cat_gone_0.png")
     with pytest.raises(augcli.Refusal, match=r"leaks it.*aug_cat_gone_0"):
         expand()
+
+
+def test_a_held_out_stray_under_a_former_class_is_known_by_its_stem():
+    for number in range(3):
+        save(f"out/val/kitten/{number}.png")
+    with pytest.raises(augcli.Refusal, match=r"leaks it.*out/val/kitten"):
+        expand()
