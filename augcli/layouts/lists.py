@@ -1,5 +1,6 @@
 """Files that list images and say no more of them, such as val.txt, or a YAML with a list for each split."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -73,7 +74,7 @@ class Lister:
     def named_in(self, path: str) -> set[str]:
         """The sources that the lines of any list or table name."""
         lines = self._tree.lines(path)
-        rows = ([line, *re.split(r"[,;\t|]", line), *re.split(r'[\s"]+', line)] for line in lines)
+        rows = ([line, *re.split(r"[,;\t|]", line), *re.split(r"""[\s"']+""", line)] for line in lines)
         firsts = (next((cell for cell in row if is_image_name(cell) and self.lookup.has(cell)), row[1]) for row in rows)
         return {self._paths[image] for image in self.lookup.find_all(firsts, path).values() if image}
 
@@ -102,7 +103,23 @@ def with_lists(tree: Tree, dataset: Dataset, has_given_splits: bool) -> Dataset:
     if not found:
         return dataset
     dataset = replace(dataset, lists=tuple(found)).claiming(tree.location(each.path) for each in found)
-    return dataset if has_given_splits else _split_by(dataset, [each for each in found if each.split])
+    if has_given_splits:
+        return dataset
+    _refuse_unnamed_parts(found)
+    return _split_by(dataset, [each for each in found if each.split])
+
+
+def _refuse_unnamed_parts(lists: list[ImageList]) -> None:
+    """Lists that divide the images among them may be splits, whatever they are called."""
+    unnamed = sorted((each for each in lists if not each.split), key=lambda each: len(each.members))
+    if parts := [each for each in unnamed if any(each.members.keys().isdisjoint(other.members) for other in lists)]:
+        likely = [each.path for each in parts if re.search("val|test", each.path, re.IGNORECASE)] or [parts[0].path]
+        paths = [each.path for each in parts]
+        raise Doubt(
+            f"These lists divide the images as splits do, and do not say which they are: {some(paths)}.",
+            Choice(f"Hold out what {some(likely)} names.", {"input": {"splits": {"val": likely}}}),
+            Choice("They are no splits.", {"exclude": list(map(glob.escape, paths))}),
+        )
 
 
 def _is_unnamed(path: str) -> bool:

@@ -70,7 +70,7 @@ def _with_given_splits(tree: Tree, dataset: Dataset, given: InputSplits) -> Data
     if not given.by_kind():
         samples = [replace(sample, split="", held_out=False) for sample in dataset.samples]
         return replace(dataset, samples=samples, lists=tuple(each for each in dataset.lists if not each.split))
-    splits, files = dict[str, str](), list[str]()
+    splits, files = dict[str, str](), dict[str, str]()
     for kind, names in given.by_kind().items():
         for name in names:
             path = name.replace("\\", "/").removeprefix("./")
@@ -78,13 +78,17 @@ def _with_given_splits(tree: Tree, dataset: Dataset, given: InputSplits) -> Data
             if not (members := _in_file(tree, dataset, path, kind) if is_file else _named(dataset, name)):
                 raise DataError(f"input.splits.{kind} has '{name}', which is no folder, list or split of the sources.")
             splits |= dict.fromkeys(members, kind)
-            files += [path] if is_file else []
+            files |= {path: kind} if is_file else {}
     unheld = [replace(each, held_out=False) if splits.get(each.path) == "train" else each for each in dataset.samples]
     dataset = in_splits(replace(dataset, samples=unheld), splits, "input.splits does not name" if given.train else "")
-    own = tuple(each for each in dataset.lists if each.path in files or not each.split)
-    if files and len(own) < len(files) and not any(set(files) & set(each.listed_in) for each in dataset.samples):
+    carried = {each.path for each in dataset.lists} | {path for each in dataset.samples for path in each.listed_in}
+    if not files.keys() <= carried:
         return with_lists_of_splits(dataset)
-    return replace(dataset, lists=own) if files else dataset
+    # Of the other lists, such as those of other folds, only those stay that no longer mix the splits.
+    held = {sample.path for sample in dataset.samples if held_kind(sample.split)}
+    named = (each if each.key else replace(each, split=files.get(each.path, each.split)) for each in dataset.lists)
+    lists = (each for each in named if each.path in files or len({path in held for path in each.members}) == 1)
+    return replace(dataset, lists=tuple(lists)) if files else dataset
 
 
 def _in_file(tree: Tree, dataset: Dataset, path: str, kind: str) -> set[str]:

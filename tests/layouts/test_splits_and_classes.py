@@ -171,3 +171,10 @@ def test_voc_s_lists_of_one_class_and_of_objects():
 def test_a_folder_that_holds_the_classes_beside_it_is_no_class():
     filed(".", "second batch")
     assert mirror().classes == ["ant", "bee"]
+
+
+def test_lists_that_divide_the_images_under_other_names_need_a_choice(masked):
+    put("xtrain.txt", "".join(f"{n:03}_rgb.jpg\n" for n in range(4)))
+    put("xval.txt", "004_rgb.jpg\n")
+    assert [each.held_out for each in follow_each()] == [1, 0]
+    assert said("xval.txt") == ["004_rgb.jpg"] and len(said("xtrain.txt")) == 4
