@@ -65,6 +65,8 @@ class Sample(Struct, frozen=True):
     """For a source that is an array and not a file."""
     listed_in: tuple[str, ...] = ()
     """The label files that list it. It is mixed only with sources of the same files."""
+    label_file: str = ""
+    """The path of its own, if it has one."""
     moved_from: str | None = None
     """Its split in IN, if the spec's `split` gave it another."""
     format: str | None = None

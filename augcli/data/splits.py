@@ -5,9 +5,9 @@ from functools import lru_cache
 
 _USUAL = r"(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:[-_ ]?\d{4})?"
 _SPELLINGS = {
-    "train": r"train(?:ing)?(?:[-_ ]?val(?:id|idation)?)?",
+    "train": r"train(?:ing)?(?:[-_ ]?val(?:id|idation)?)?|trn|(?-i:(?<=[a-z])Tr$)",
     "val": r"val(?:id|idate|idation)?|dev(?:el)?",
-    "test": r"test(?:ing)?|eval(?:uation)?|h[eo]ld[-_ ]?out|pred(?:ict|ictions?)?|unseen",
+    "test": r"test(?:ing)?|eval(?:uation)?|h[eo]ld[-_ ]?out|pred(?:ict|ictions?)?|unseen|tst|(?-i:(?<=[a-z])Ts$)",
 }
 _GLUED = r"(?i:set|data|dataset|image|img|annot|annotation|label|mask|list|file|gt)s?(?![a-z])"
 _CASE_CHANGE = r"(?<=[a-z])(?=[A-Z])"

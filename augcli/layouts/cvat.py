@@ -50,7 +50,7 @@ def _parse(tree: Tree, drop: tuple[str, ...], path: str) -> Export:
     labels = [(label.findtext("name") or "", label.findtext("type")) for label in root.iterfind("meta//labels/label")]
     export = Export(classes=[name for name, kind in labels if kind != "tag" or not used])
     for image in images:
-        entry = Entry([image.get("name", "")], split=image.get("subset", ""))
+        entry = Entry(image.get("name", ""), split=subset if (subset := image.get("subset", "")) != "default" else "")
         export.entries.append(entry)
         export.unmoved |= {child.tag for child in image} - {*_MOVABLE, "tag", *drop}
         try:

@@ -12,7 +12,7 @@ from augcli.layouts.label_files import LabelFile, find_label_files, has_row, num
 from augcli.layouts.numbers import parse_number
 from augcli.pixels import Size
 
-_ROW = re.compile(rb"([-+\d.,e]+\s+){8}[^-+\d\s.#]\S*(\s+[012])?|(imagesource|gsd):.*")
+_ROW = re.compile(rb"([-+\d.,e]+\s+){8}([^-+\d\s.#]\S*|\S+\s+[012])|(imagesource|gsd):.*")
 _HEADER = re.compile(r"[A-Za-z]+:")
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from augcli.data import Classes, Dataset, Object, Sample
 from augcli.data.dataset import shapes_of
 from augcli.data.paths import contained, folder_of, name_of, stem_of
-from augcli.data.splits import kind_of, split_within
+from augcli.data.splits import split_within
 from augcli.errors import DataError, counted, some
 from augcli.layouts.base import Request, Writer
 from augcli.layouts.coco.writer import StandardCoco
@@ -23,8 +23,7 @@ from augcli.spec import Spec
 class Entry(Struct):
     """One image, as an export has it."""
 
-    names: list[str]
-    """What its file may be called, the likeliest first."""
+    name: str
     size: Size | None = None
     split: str = ""
     objects: list[tuple[str, Object]] = []
@@ -78,16 +77,20 @@ def read_exports(
 
 
 def _located(export: Export, lookup: Lookup, path: str, shown: str) -> list[tuple[str, Entry]]:
-    found = lookup.find_all((name for entry in export.entries for name in entry.names), path)
-    if export.entries and not any(found.values()):
-        example = name_of(export.entries[0].names[0])
+    found = lookup.find_all((entry.name for entry in export.entries), path)
+    # A project's export has a folder for each subset, and they may share names.
+    images = [
+        (each.split and lookup.find(f"{each.split}/{each.name}", path, True)) or found[each.name]
+        for each in export.entries
+    ]
+    if export.entries and not any(images):
+        example = name_of(export.entries[0].name)
         raise DataError(f"Can't find the images of {shown}, such as {example}. Give their folder with --images.")
     located = []
-    for entry in export.entries:
-        image = next(filter(None, map(found.get, entry.names)), None)
+    for entry, image in zip(export.entries, images, strict=True):
         if not image:
-            entry.problem = f"{path}: no image, or more than one, is named '{entry.names[0]}'"
-        located.append((image or contained(entry.names[0].replace("\\", "/")).strip("/") or "unnamed", entry))
+            entry.problem = f"{path}: no image, or more than one, is named '{entry.name}'"
+        located.append((image or contained(entry.name.replace("\\", "/")).strip("/") or "unnamed", entry))
     return located
 
 
@@ -96,7 +99,7 @@ def _sample(tree: Tree, image: str, entry: Entry, names: list[str], indexes: dic
         image,
         tree.location(image),
         folder_of(image),
-        entry.split if kind_of(entry.split) else "",
+        entry.split,
         classes=tuple(dict.fromkeys(names)),
         objects=[replace(item, class_index=indexes[name]) for name, item in entry.objects],
         declared=entry.size,

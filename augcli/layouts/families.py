@@ -17,6 +17,8 @@ _IS_ROLE = re.compile(rf"[-_. ]*(?:{_ROLE})(?:[-_]\d\d?)?[-_. ]*", re.IGNORECASE
 # It reads a stem backwards, which is several times faster: mask_2, or _drawn, or the x2 of 7x2.
 _LAST_WORD = re.compile(r"\d\d?[-_]ksam[-_. ]|\d*[a-z][a-z\d]*[-_. ]+|\d?[a-z]+(?=\d)", re.IGNORECASE).match
 _HEAD = re.compile(rf"\D+(?=\d)|(?:{_ROLE})[-_ ](?=..)", re.IGNORECASE).match
+UPLOAD_ID = re.compile(r"^[0-9a-f]{8}(-|__)(?![0-9a-f]{4}-)")
+"""What Label Studio puts before the name of each file."""
 _LEAST_SHARE = 0.1
 
 Stems = dict[str, str]
@@ -76,22 +78,26 @@ def _folded(stems: Stems) -> Stems:
     return {path: fold(stem) for path, stem in stems.items()}
 
 
-def by_stem(paths: Iterable[str]) -> list[Family]:
+def by_stem(paths: Iterable[str], may_have_upload_ids: bool = False) -> list[Family]:
     """Families whose ids are their whole stems."""
-    return [Family(folder, extension, _folded(stems)) for (folder, extension), stems in _by_folder(paths).items()]
+    found = [Family(folder, extension, _folded(stems)) for (folder, extension), stems in _by_folder(paths).items()]
+    for family in found if may_have_upload_ids else ():
+        if all(map(UPLOAD_ID.match, family.ids.values())):
+            family.spellings.append((9, {UPLOAD_ID.sub("", stem): path for path, stem in family.ids.items()}))
+    return found
 
 
 def by_ids(ids: dict[str, str]) -> list[Family]:
     """Families of files whose ids are known."""
     groups = _by_folder(ids).items()
-    return [Family(*place, {path: fold(ids[path]) for path in stems}) for place, stems in groups]
+    return [Family(*place, {path: fold(ids[path]) for path in stems}, is_exact=False) for place, stems in groups]
 
 
 def families(paths: Iterable[str]) -> list[Family]:
     found = []
     for (folder, extension), stems in _by_folder(paths).items():
         for last, ending_so in _grouped(stems, _last_word):
-            words, rest = _without_words(ending_so, last)
+            words, rest = _without_words(ending_so, last or _shared_number(ending_so))
             for head, starting_so in _grouped(rest, _head):
                 ids = {path: fold(stem[len(head) :]) for path, stem in starting_so.items()}
                 found.append(Family(folder, extension, ids, head, words, is_exact=False))
@@ -102,6 +108,12 @@ def _last_word(stem: str) -> str:
     if found := _LAST_WORD(stem[::-1]):
         return stem[-found.end() :]
     return stem if stem.isalpha() and len(stem) > 1 and _IS_ROLE(stem) else ""
+
+
+def _shared_number(stems: Stems) -> str:
+    """Such as the channel's _0000 that follows each id."""
+    found = re.search(r"(?<=\d)[-_]\d+$", next(iter(stems.values())))
+    return found[0] if found and len(stems) > 1 and all(stem.endswith(found[0]) for stem in stems.values()) else ""
 
 
 def _head(stem: str) -> str:

@@ -21,8 +21,8 @@ from augcli.layouts.likeness import Kin
 from augcli.layouts.lookup import Lookup
 from augcli.layouts.matching import Link, links
 from augcli.layouts.patterns import ids_by_pattern
-from augcli.layouts.repeats import only_repeat_boxes
-from augcli.layouts.words import beside_split, heading_rank, speaks_of_targets
+from augcli.layouts.repeats import only_repeat_boxes, only_repeats_lists
+from augcli.layouts.words import heading_rank, speaks_of_targets
 
 _TEXT = ("txt", "csv", "tsv", "json", "jsonl", "xml", "lst", "list")
 """Tables, lists, JSON and XML."""
@@ -34,6 +34,7 @@ _PAPERS = re.compile(
     re.IGNORECASE,
 )
 _LABEL_NAME = re.compile(r"label|anno|split|setid|truth|target|meta|train|test|\bgt", re.IGNORECASE)
+_LOST_SPLIT = " Any split in them is lost, unless you first list its images in a train.txt and a test.txt."
 _READ_BYTES, _READ_FILES = 2_000_000, 20
 
 
@@ -65,6 +66,9 @@ def suspects(tree: Tree, dataset: Dataset) -> list[Suspect]:
     for path in (path for path in paths if path not in named):
         groups[folder_of(path), extension_of(path).lower()].append(path)
     for (_, extension), group in groups.items():
+        if is_unlabelled and extension in _TEXT and len(group) >= max(5, len(sources) / 2):
+            found.append(Suspect(group, "may be one of a label file for each image"))
+            continue
         for path in group[:_READ_FILES]:
             if extension in (*_TEXT, "yaml", "yml", "odgt", "idl") and (
                 evidence := _listing(tree, path, lookup, sources)
@@ -78,6 +82,8 @@ def suspects(tree: Tree, dataset: Dataset) -> list[Suspect]:
 def _is_repeat(tree: Tree, dataset: Dataset, suspect: Suspect) -> bool:
     """One that is named like a held-out split is not, since its split would be lost."""
     has_split = len(suspect.paths) == 1 and held_kind(split_within(stem_of(suspect.paths[0])))
+    if suspect.is_refused and len(suspect.paths) == 1 and only_repeats_lists(tree, dataset, suspect.paths[0]):
+        return True
     return suspect.is_refused and not has_split and only_repeat_boxes(tree, dataset, suspect.paths)
 
 
@@ -141,10 +147,14 @@ def refuse_labels(tree: Tree, found: list[Suspect]) -> None:
     more = f", like {counted(count - 1, 'more file')}," if count > 1 else ""
     settings = without_files([each.paths[0] for each in refused if len(each.paths) == 1 and "lists" in each.evidence])
     settings["exclude"] = [pattern for each in refused for pattern in without_files(each.paths)["exclude"]]
+    names = [stem_of(each.paths[0]) for each in refused]
+    may_hold_splits = "input" not in settings and any(
+        re.search("split|fold|train|test", name, re.IGNORECASE) for name in names
+    )
     raise Doubt(
         f"{tree.show(first.paths[0])}{more} {first.evidence}, and is in no layout that augcli carries with them. "
         "Convert such labels to YOLO, COCO, VOC or CSV. With --layout folders, all labels are left out.",
-        Choice("Leave these files out.", settings),
+        Choice(f"Leave these files out.{_LOST_SPLIT if may_hold_splits else ''}", settings),
     )
 
 
@@ -160,7 +170,7 @@ def refuse_pairs(tree: Tree, dataset: Dataset, kin: Sequence[Kin]) -> None:
         if not (mask := next((a for link in each.links for a, b in link.pairs.items() if {a, b} <= sources), None)):
             continue
         link = next(link for link in each.links if mask in link.pairs)
-        alike = [one for other in kin for one in other.links if _is_alike(one, link)]
+        alike = each.links
         ours, theirs = (patterns_for(list(dict.fromkeys(side))) for side in zip(*(e[:2] for e in alike), strict=True))
         both = Choice("They are unrelated: augment each by itself.", {"input": {"images": ["**"]}})
         as_masks = Choice(f"{ours[0]} holds masks.", {"input": {"images": theirs, "masks": ours}})
@@ -180,12 +190,3 @@ def _only(patterns: list[str], other: str, others: list[Family]) -> Choice:
     is_too_wide = any(ids_by_pattern(pattern, [other]) for pattern in patterns)
     settings = {"exclude": patterns_for(others, "*")} if is_too_wide else {"input": {"images": patterns}}
     return Choice(f"Augment only {patterns[0]}.", settings)
-
-
-def _is_alike(one: Link, other: Link) -> bool:
-    """As train_a and train_b are to test_a and test_b."""
-
-    def role(link: Link) -> list[str]:
-        return [*map(beside_split, link.fork), link.follower.tail, link.leader.tail]
-
-    return role(one) == role(other)

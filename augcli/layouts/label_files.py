@@ -39,7 +39,7 @@ def find_label_files(tree: Tree, request: Request, paths: Sequence[str], is_ours
         return None
     chosen = {path for pattern in request.spec.input.images for path in ids_by_pattern(pattern, tree.images)}
     images = [family for family in by_stem(chosen or tree.images) if not all(map(tree.is_excluded, family.ids))]
-    found = links(by_stem(paths), images)
+    found = links(by_stem(paths, may_have_upload_ids=True), images)
     verdicts = {link.follower: _judge(tree, list(link.pairs), is_ours) for link in _fullest(found)}
     if not any(verdicts.values()):
         return None
@@ -139,6 +139,7 @@ def read_label_files(
 
 
 def _with_file(sample: Sample, path: str, file: LabelFile | str) -> Sample:
+    sample = replace(sample, label_file=path, native=folder_of(path))
     if isinstance(file, str):
         return replace(sample, problem=f"{path}:{file}")
     names = tuple(dict.fromkeys(file.names))

@@ -7,20 +7,20 @@ from typing import Any
 
 from augcli.codec import is_image_name
 from augcli.data import NO_CLASS, Dataset, Object
-from augcli.data.paths import name_of
 from augcli.errors import DataError, some
 from augcli.layouts import shapes
 from augcli.layouts.base import Layout, Request
 from augcli.layouts.exports import Entry, Export, read_exports, skipped_note, writer
 from augcli.layouts.inventory import Tree
 from augcli.layouts.places import as_box, places_in
+from augcli.layouts.splits import split_in_fields
 from augcli.pixels import Size
 
 Fields = dict[str, Any]
 
 _SIGNS = re.compile(rb'"(original_width|from_name|lead_time|was_cancelled)"')
+_SHAPE_KEYS = {"points": "polygon", "radiusX": "ellipse", "height": "rectangle"}
 _MOVABLE = ("rectangle", "polygon", "ellipse")
-_UPLOAD_ID = re.compile(r"^[0-9a-f]{8}-")
 
 
 def _read(tree: Tree, request: Request) -> Dataset | None:
@@ -66,7 +66,7 @@ def _is_carried(kind: str) -> bool:
 def _readings(task: Fields) -> list[list[Fields]]:
     """The results of each annotation that counts."""
     if "data" not in task:
-        results = [result for value in task.values() if isinstance(value, list) for result in _full_results(value)]
+        results = _full_results([each for value in task.values() if isinstance(value, list) for each in value])
         if choice := task.get("choice"):
             results.append({"type": "choices", "value": choice if isinstance(choice, dict) else {"choices": [choice]}})
         return [results]
@@ -75,16 +75,20 @@ def _readings(task: Fields) -> list[list[Fields]]:
 
 
 def _full_results(values: list[Any]) -> list[Fields]:
-    """JSON-MIN has a result's value alone, with its type as a key."""
-    regions = [value for value in values if isinstance(value, dict) and "original_width" in value]
-    kinds = (next((key for key in value if key.endswith("labels")), "region") for value in regions)
-    return [value | {"type": kind, "value": value} for value, kind in zip(regions, kinds, strict=True)]
+    """JSON-MIN has a result's value alone. A plain region is there once more, with its labels."""
+    results = {}
+    for value in sorted((each for each in values if isinstance(each, dict) and "original_width" in each), key=len):
+        shape = next((shape for key, shape in _SHAPE_KEYS.items() if key in value), "region")
+        kind = next((key for key in value if key.endswith("labels") and key != "labels"), f"{shape}labels")
+        place = str([value.get(key) for key in ("x", "y", "rle", *_SHAPE_KEYS)])
+        results[place] = value | {"type": kind, "value": {kind: value.get("labels")} | value}
+    return list(results.values())
 
 
 def _entry(task: Fields, results: list[Fields], path: str) -> Entry:
     texts = [value for value in task.get("data", task).values() if isinstance(value, str)]
     name = next((text for text in texts if is_image_name(text) or is_image_name(text.partition("?")[0])), "")
-    entry = Entry([name, _UPLOAD_ID.sub("", name_of(name))])
+    entry = Entry(name, split=split_in_fields(task.get("data", task)))
     # A plain region has its class in another result of the same id.
     labels = {each.get("id"): each["value"].get("labels") for each in results if each["type"] == "labels"}
     try:

@@ -1,5 +1,6 @@
 """Tells by their pixels whether two families of images belong together. Equal names alone prove nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 
 from augcli import codec
+from augcli.data.splits import renamed_split
 from augcli.errors import ImageError
 from augcli.layouts.families import Family
 from augcli.layouts.inventory import Tree
@@ -74,7 +76,9 @@ def _glance(data: bytes) -> _Glance:
 def _kind(link: Link) -> tuple[str, ...]:
     ours, theirs = link.follower, link.leader
     heads = (ours.head, theirs.head) if ours.head != theirs.head and link.loss else ("", "")
-    return *link.fork, *heads, ours.tail, theirs.tail, ours.extension, theirs.extension
+    own_id = re.escape(ours.ids[ours.first]) if len(ours.ids) == 1 else "^$"  # Each case may have folders of its own.
+    sides = (re.sub(own_id, "", renamed_split(side, "")) for side in link.fork)
+    return *sides, *heads, ours.tail, theirs.tail, ours.extension, theirs.extension
 
 
 def _are_named_alike(link: Link) -> bool:

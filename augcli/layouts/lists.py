@@ -52,6 +52,7 @@ class Lister:
             content: Any = json.loads(data) if is_json else len(data) < _LARGEST_YAML and yaml.load(data, _LOADER)
         except (ValueError, yaml.YAMLError, RecursionError):
             return
+        content = content[0] if isinstance(content, list) and len(content) == 1 else content
         for key, names in content.items() if isinstance(content, dict) else ():
             if kind_of(key) and isinstance(names, list) and names and all(isinstance(n, str | int) for n in names):
                 yield key, list(map(str, names))
@@ -74,6 +75,10 @@ class Lister:
     def named_in(self, path: str) -> set[str]:
         """The sources that the lines of any list or table name."""
         lines = self._tree.lines(path)
+        if path.lower().endswith((".json", ".xml")):
+            lines = [
+                text for line in lines for text in re.split(r"""["'<>]""", line) if "/" in text or is_image_name(text)
+            ]
         rows = ([line, *re.split(r"[,;\t|]", line), *re.split(r"""[\s"']+""", line)] for line in lines)
         firsts = (next((cell for cell in row if is_image_name(cell) and self.lookup.has(cell)), row[1]) for row in rows)
         return {self._paths[image] for image in self.lookup.find_all(firsts, path).values() if image}
@@ -95,7 +100,8 @@ def split_of_file(path: str) -> str:
 def with_lists(tree: Tree, dataset: Dataset, has_given_splits: bool) -> Dataset:
     """The data set with the lists that no reader has taken, and in the splits that they give."""
     paths = tree.ending_in("txt", "lst", "list", "csv", "yaml", "yml", "json")
-    paths = sorted((path for path in paths if tree.location(path) not in dataset.claimed), key=_is_unnamed)
+    taken = dataset.claimed | {tree.location(each.path) for each in dataset.lists}
+    paths = sorted((path for path in paths if tree.location(path) not in taken), key=_is_unnamed)
     found = list(dataset.lists)
     if paths:
         lister = Lister(tree, dataset)

@@ -1,6 +1,7 @@
 """Finds the image that a label file means."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -8,7 +9,7 @@ from urllib.parse import unquote
 
 from augcli.codec import is_image_name
 from augcli.data.paths import fold, folder_of, name_of, stem_of, without_extension
-from augcli.layouts.families import families, without_zeros
+from augcli.layouts.families import UPLOAD_ID, families, without_zeros
 from augcli.layouts.matching import affinity, shared_end
 from augcli.layouts.words import is_image_folder
 from augcli.store import Store, join
@@ -83,13 +84,25 @@ class Lookup:
                 index[without_zeros(number)].append(path)
         return index
 
+    @cached_property
+    def _as_uploaded(self) -> dict[str, str]:
+        names = (fold(name_of(path)) for path in self._paths)
+        return {re.sub(r"[^-\w.]", "", name.replace(" ", "_")): name for name in names}
+
+    def _as_on_disk(self, file: str) -> str:
+        """An upload gets an id before its name, and loses its spaces."""
+        if file in self._index or not UPLOAD_ID.match(file):
+            return file
+        return self._as_uploaded.get(own := UPLOAD_ID.sub("", file), own)
+
     def has(self, name: str) -> bool:
-        file = name_of(_as_path(name))
+        file = self._as_on_disk(name_of(_as_path(name)))
         return file in self._index or (self._by_id and file.isdecimal() and without_zeros(file) in self._ids)
 
     def find(self, name: str, near: str, needs_folder: bool = False) -> str | None:
         """`near` is the path of the label file, which settles a tie between images of one name."""
         folder, _, file = _as_path(name).rpartition("/")
+        file = self._as_on_disk(file)
         found = self._index.get(f"{name_of(folder)}/{file}") if folder else None
         if not found and not (folder and needs_folder):
             found = self._index.get(file)

@@ -18,6 +18,13 @@ _SHAPE_WORD = re.compile(
     r"joints|coord(inate)?s?|contours?|rle|quad|corners|vertices|cent(er|re|roid)s?|shapes?|regions?|position|loc"
 )
 _AXES = [re.compile(rf"[cp]?{axis}|{axis}(min|max|c|cent(er|re)|[tb][lr]|start|end)|(min|max){axis}") for axis in "xy"]
+_NO_PLACE_WORD = re.compile(
+    r"size|shape|dims?|dimensions|resolution|ids?|labels?|categor.*|class.*|tags?|scores?|colou?rs?|range|gps|targets?|"
+    r"tokens?|answers?|areas?|weights?|iscrowd|ratings?|probs?|attributes|flags?|difficult|truncated|occluded"
+)
+_PLACE_IN_TEXT = re.compile(
+    r"""<loc_?\d+>|<(box|point)[\s>]|["'](x\d?|xmin|b?box(_2d)?|quad|points)["']\s*:\s*[\[{\d]"""
+)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _NUMBERS_ONLY = re.compile(r"[-+\d.,;:e\s()\[\]]+")
 _MEANINGS = {
@@ -31,8 +38,8 @@ _MEANINGS = {
 def _axis_of(name: str) -> int | None:
     """0 for a name such as nose_x, noseX or left; 1 for its y."""
     words = words_of(name)
-    for axis, (pattern, edge) in enumerate(zip(_AXES, ("left", "top"), strict=True)):
-        if any(map(pattern.fullmatch, words)) or words[-1:] == [edge]:
+    for axis, (pattern, edge) in enumerate(zip(_AXES, (["left", "col"], ["top", "row"]), strict=True)):
+        if any(map(pattern.fullmatch, words)) or set(words[-1:]) & set(edge):
             return axis
     return None
 
@@ -61,6 +68,10 @@ def is_place(name: str, value: Any) -> bool:
         return True
     if isinstance(value, dict):
         return bool(places_in(value))
+    if isinstance(value, str):
+        return bool(_PLACE_IN_TEXT.search(value))
+    if isinstance(value, list) and len(value) in (2, 4) and all(type(each) in (int, float) for each in value):
+        return not any(map(_NO_PLACE_WORD.fullmatch, words))
     if isinstance(value, list):
         has_points = any(isinstance(each, list) and len(each) in (2, 4) and _count_of_numbers(each) for each in value)
         return has_points or any(isinstance(each, dict) and places_in(each) for each in value)

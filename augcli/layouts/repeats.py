@@ -1,12 +1,13 @@
-"""Tells whether files in a form that augcli does not know only repeat the boxes that it carries."""
+"""Tells whether files in a form that augcli does not know only repeat what it carries."""
 
 import re
 
 import numpy as np
 
 from augcli.data import Dataset, Sample
-from augcli.data.paths import fold, name_of, stem_of
+from augcli.data.paths import fold, name_of, stem_of, without_extension
 from augcli.layouts.inventory import Tree
+from augcli.layouts.lookup import Lookup
 from augcli.layouts.places import BoxFormat, from_box
 
 _FORMS: list[BoxFormat] = ["xyxy", "xywh"]
@@ -30,6 +31,20 @@ def only_repeat_boxes(tree: Tree, dataset: Dataset, paths: list[str]) -> bool:
         lines = _text(tree, paths[0]).splitlines()
         texts = [(sample, text) for sample in samples if (text := _after(name_of(sample.path), lines))]
     return bool(texts) and sum(_is_explained(text, sample, dataset) for sample, text in texts) >= 0.9 * len(texts)
+
+
+def only_repeats_lists(tree: Tree, dataset: Dataset, path: str) -> bool:
+    """A JSON file of nothing but names and classes, beside a list of its own stem."""
+    if not path.lower().endswith(".json") or without_extension(path) not in {
+        without_extension(e.path) for e in dataset.lists
+    }:
+        return False
+    text, lookup = _text(tree, path), Lookup([sample.path for sample in dataset.samples])
+    names = re.findall(r'"([^"]*)"', text)[:2000]
+    has_numbers = re.search(r"\d", re.sub(r'"[^"]*("|$)', "", text))
+    return not has_numbers and sum(lookup.has(name) or name in dataset.classes.names for name in names) >= 0.9 * len(
+        names
+    )
 
 
 def _text(tree: Tree, path: str) -> str:

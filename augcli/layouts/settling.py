@@ -15,7 +15,7 @@ from augcli.layouts.doubt import Choice, Doubt
 from augcli.layouts.inventory import Tree
 from augcli.layouts.lists import Lister, in_splits, leaving_out, with_lists_of_splits
 from augcli.layouts.patterns import ids_by_pattern, matcher
-from augcli.layouts.splits import FolderSplits, held_out_by_name, split_by_file_names
+from augcli.layouts.splits import FolderSplits, held_out_by_name, refuse_parallel_folders, split_by_file_names
 from augcli.spec import Spec
 from augcli.spec.model import InputSplits
 
@@ -63,6 +63,8 @@ def with_settled_splits(tree: Tree, dataset: Dataset, spec: Spec) -> Dataset:
         dataset = _with_given_splits(tree, dataset, spec.input.splits)
     if spec.augment_splits is None:
         _refuse_unknown_splits(dataset)
+        if dataset.has_folder_classes and spec.input.splits is None:
+            refuse_parallel_folders([sample for sample in dataset.samples if not tree.is_excluded(sample.path)])
     return replace(dataset, samples=held_out_by_name(dataset.samples))
 
 
@@ -104,7 +106,12 @@ def _named(dataset: Dataset, name: str) -> set[str]:
     splits = {sample.split for sample in dataset.samples}
     values = {split for split in splits if split and fnmatch.fnmatch(split.lower(), name.lower())}
     is_named = matcher((name,))
-    return {sample.path for sample in dataset.samples if sample.split in values or is_named(sample.path)}
+
+    def is_meant(sample: Sample) -> bool:
+        places = [sample.path, sample.label_file, *(layer.folder for layer in sample.layers)]
+        return sample.split in values or any(map(is_named, filter(None, places)))
+
+    return {sample.path for sample in dataset.samples if is_meant(sample)}
 
 
 def _refuse_unknown_splits(dataset: Dataset) -> None:

@@ -15,6 +15,7 @@ from augcli.layouts.inventory import Tree
 from augcli.layouts.label_files import find_label_files, has_row
 from augcli.layouts.parallel import parse_files
 from augcli.layouts.places import is_place, places_in
+from augcli.layouts.splits import split_in_fields
 from augcli.spec import Spec
 
 _NUMBERS = re.compile(rb"(.*[\s,;])?([-+]?\d[\d.e-]*[\s,;()]+){3}[-+]?\d.*|[-+]?\d[\d.]*[\s,;]+[-+]?\d[\d.]*")
@@ -53,10 +54,16 @@ def _read(tree: Tree, request: Request) -> Dataset | None:
     if not carried:
         return None
     dataset = folders.read(tree, request.spec)
-    samples = [replace(sample, carried=carried.get(sample.path)) for sample in dataset.samples]
+    samples = [_with_files(sample, carried.get(sample.path)) for sample in dataset.samples]
     if bare := sum(not sample.carried for sample in samples):
         dataset = dataset.noting(f"{counted(bare, 'image')} with no file beside, written without one.")
     return replace(dataset, layout="sidecars", samples=samples, claimed=frozenset(claimed))
+
+
+def _with_files(sample: Sample, files: list[tuple[str, str, bytes]] | None) -> Sample:
+    contents = (json.loads(content) for _, ending, content in files or () if ending.lower() == ".json")
+    split = next((split_in_fields(each) for each in contents if isinstance(each, dict)), "")
+    return replace(sample, carried=files, split=sample.split or split)
 
 
 def refuse_mixing(spec: Spec) -> None:

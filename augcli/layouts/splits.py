@@ -1,20 +1,24 @@
 """Recognises the splits that a data set has in its folders and in the names of its files."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from augcli.data import Sample
-from augcli.data.paths import folder_of, stem_of
+from augcli.data.paths import folder_of, name_of, stem_of
 from augcli.data.splits import held_kind, kind_of, split_word, usual_kind
+from augcli.errors import some
 from augcli.layouts.doubt import Choice, Doubt
 from augcli.layouts.patterns import matcher
 from augcli.layouts.words import beside_split, is_plain
 from augcli.spec import Spec
 from augcli.store import Store, is_hidden, join
 
+SPLIT_FIELDS = ("split", "subset", "set", "partition", "usage")
 _WEAK_WORDS = ("dev", "pred", "unseen")
 """They mean a split only beside a folder for training."""
 
@@ -114,9 +118,16 @@ class FolderSplits:
         are_classes = not all(is_plain(other) or self._inside(join(parent, other)) for other in others)
         return "unclear" if self._may_be_classes and are_classes and not inner else "alone"
 
+    def _of_sample(self, sample: Sample) -> FolderSplit:
+        """Only the folders of its labels may tell."""
+        own = self.of(folder_of(sample.path))
+        if own.name or not (sample.label_file or sample.layers):
+            return own
+        return self.of(folder_of(sample.label_file) if sample.label_file else sample.layers[0].folder)
+
     def applied(self, samples: Sequence[Sample]) -> list[Sample]:
         """A sample that has a split keeps it."""
-        found = ((sample, FolderSplit() if sample.split else self.of(folder_of(sample.path))) for sample in samples)
+        found = ((sample, FolderSplit() if sample.split else self._of_sample(sample)) for sample in samples)
         split = [replace(each, split=own.name, held_out=own.is_held) if own.name else each for each, own in found]
         return held_out_by_name(split)
 
@@ -127,6 +138,41 @@ def _doubt(folder: str, shown: str, kind: str, may_be_classes: bool) -> Doubt:
         Choice("Hold it out.", {"input": {"splits": {kind: [folder]}}}),
         Choice("Augment it: IN has no splits.", {"input": {"splits": {}}}),
     )
+
+
+def refuse_parallel_folders(samples: Sequence[Sample]) -> None:
+    """A few folders with the same folders in each may be splits under other names, or in another language."""
+    inside: dict[str, set[str]] = defaultdict(set)
+    counts: Counter[str] = Counter()
+    for (folder, classes), count in Counter((each.folder, each.classes) for each in samples if not each.split).items():
+        parts = folder.split("/")
+        if classes and (at := parts.index(classes[0]) + 1) < len(parts):
+            inside["/".join(parts[:at])].add(parts[at])
+            counts["/".join(parts[:at])] += count
+    is_series = len({re.sub(r"\d+", "", folder) for folder in inside}) == 1
+    if not 2 <= len(inside) <= 4 or is_series or len(shared := set.intersection(*inside.values())) < 2:
+        return
+    train, *held = sorted(inside, key=lambda folder: (kind_of(name_of(folder)) != "train", -counts[folder], folder))
+    raise Doubt(
+        f"{some([train, *held])} each hold the folders {some(sorted(shared), 3)}, as splits do.",
+        Choice(f"Hold out {some(held)}.", {"input": {"splits": {"train": [train], "test": held}}}),
+        Choice("They are no splits, but the classes.", {"input": {"splits": {}}}),
+        Choice("They are all training data.", {"input": {"splits": {"train": [train, *held]}}}),
+    )
+
+
+def split_in_fields(fields: dict[str, Any]) -> str:
+    """What a field of JSON says of an image's split."""
+    for key, value in fields.items():
+        if isinstance(value, str) and key.lower() in SPLIT_FIELDS and (kind_of(value) or key.lower() == "split"):
+            return value.strip()
+    return ""
+
+
+def with_split_field(fields: dict[str, Any], sample: Sample) -> dict[str, Any]:
+    """The fields, true to a split that the spec gave the sample."""
+    stale = [key for key in fields if sample.moved_from is not None and split_in_fields({key: fields[key]})]
+    return fields | dict.fromkeys(stale, sample.split)
 
 
 def split_by_file_names(samples: Sequence[Sample]) -> Sequence[Sample]:

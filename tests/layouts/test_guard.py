@@ -35,6 +35,9 @@ BOX_TABLE = "filename,class,xmin,ymin,xmax,ymax\n"
         ("A/{n}.png", ["B/{n}.png"], ["B/aug_0_0.png"]),
         ("all/img_{n}.png", ["all/mask_{n}.png"], ["all/aug_img_0_0_mask.png"]),
         ("case{n}/image.png", ["case{n}/mask.png"], ["case0/aug_image_0_mask.png"]),
+        ("imagesTr/c_{n}_0000.png", ["labelsTr/c_{n}.png"], ["labelsTr/aug_c_0_0000_0.png"]),
+        ("P{n}1/P{n}1_photo/P{n}1.bmp", ["P{n}1/P{n}1_spot/P{n}1_spot.bmp"], ["P01/P01_spot/aug_P01_0_spot.png"]),
+        ("images/{n}_ant.jpg", ["masks/{n}_ant.png"], ["masks/aug_0_ant_0.png"]),
         ("pics/{n:03}.jpg", ["truth/deep/down/{n}.png"], ["truth/deep/down/aug_000_0.png"]),
     ],
 )
@@ -129,6 +132,8 @@ def test_class_folders_that_share_names_and_papers_raise_no_alarm():
         {"via.json": {f"p{n}.jpg{n}": {"filename": f"p{n}.jpg"} for n in IDS}},
         {"deep/down/faces.txt": "".join(f"p{n}.jpg\n1\n10 20 5 5\n" for n in IDS)},
         {"dlib.xml": "<dataset>" + "".join(f"<image file='p{n}.jpg'/>" for n in IDS) + "</dataset>"},
+        {f"notes/{name}.txt": "1 2 3 4" for name in "abcde"},
+        {f"p{n}.json": {"nose": [25, 20]} for n in IDS},
         {"grades.xlsx": "PK"},
     ],
     ids=lambda files: next(iter(files)),

@@ -39,6 +39,9 @@ def test_x_and_y_may_be_a_corner_or_the_centre():
         ("Nose_X,Nose_Y", "3,4"),
         ("noseX,noseY", "3,4"),
         ("x,y,width,height", "3,4,80,60"),
+        ("row,col", "3,4"),
+        ("x1,y1,x2,y2,x3,y3,x4,y4", "1,2,30,4,30,40,1,40"),
+        ("answer", "<loc0160><loc0020> ant"),
         ("0,1,2,3", "30,40,50,20"),
         ("region", '"{""name"":""rect"",""x"":3,""y"":4}"'),
         ("EncodedPixels", "5 3 65 3"),
@@ -97,3 +100,11 @@ def test_an_npz_names_its_arrays_as_it_likes_and_its_boxes_are_refused():
     assert "boxes" in refusal("in/a.npz")
     assert follow_each("in/a.npz")[0].classes == ["0", "1"]
     assert names()[0] == "0/aug_000000_0.png"
+
+
+def test_a_turned_box_in_voc_is_refused():
+    turn = "<attributes><attribute><name>rotation</name><value>{}</value></attribute></attributes>"
+    put("a.xml", voc_xml(inside=turn.format("30.0")))
+    assert "attributes" in refusal()
+    put("a.xml", voc_xml(inside=turn.format("0.0")))
+    assert mirror().carried == ["boxes"]

@@ -1,9 +1,11 @@
 """Splits by folders, lists, columns and the spec, and the folder that is the class."""
 
+import json
+
 import pytest
 import yaml
 from helpers import names, rows
-from kept import IDS, YOLO_ROW, filed, follow_each, mirror, outline, put, refusal, said, shots, voc_xml
+from kept import IDS, YOLO_ROW, coco_json, filed, follow_each, mirror, outline, put, refusal, said, shots, voc_xml
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,12 @@ def test_the_lists_of_several_folds_need_a_choice(masked):
 
 @pytest.mark.parametrize(
     ("heading", "trained", "held"),
-    [("Usage", "Training", "PublicTest"), ("anything", "train", "dev"), ("is_valid", "False", "True")],
+    [
+        ("Usage", "Training", "PublicTest"),
+        ("anything", "train", "dev"),
+        ("is_valid", "False", "True"),
+        ("test", "0", "1"),
+    ],
 )
 def test_a_column_gives_the_split_by_what_it_holds(heading, trained, held):
     shots(*(f"{n}.jpg" for n in IDS))
@@ -178,3 +185,54 @@ def test_lists_that_divide_the_images_under_other_names_need_a_choice(masked):
     put("xval.txt", "004_rgb.jpg\n")
     assert [each.held_out for each in follow_each()] == [1, 0]
     assert said("xval.txt") == ["004_rgb.jpg"] and len(said("xtrain.txt")) == 4
+
+
+@pytest.mark.parametrize(("ending", "content"), [("xml", voc_xml()), ("txt", YOLO_ROW), ("png", None)])
+def test_only_the_folders_of_the_labels_may_tell_the_split(ending, content):
+    for n in IDS:
+        shots(f"images/{n}.jpg")
+        path = f"labels/{'val' if n > 3 else 'train'}/{n}.{ending}"
+        put(path, content) if content else outline(path)
+    assert mirror().splits == {"train": 4, "val": 1}
+    assert {f"labels/train/aug_0_0.{ending}", f"labels/val/4.{ending}"} <= set(names())
+
+
+@pytest.mark.parametrize("layout", ["huggingface", "coco", "sidecars"])
+def test_a_field_of_json_gives_the_split(layout):
+    shots("a.jpg", "b.jpg")
+    fields = [{"file_name": "a.jpg", "split": "train"}, {"file_name": "b.jpg", "split": "validation"}]
+    content = coco_json(["a.jpg", "b.jpg"])
+    content["images"] = [image | own for image, own in zip(content["images"], fields, strict=True)]
+    files = {
+        "huggingface": {"metadata.jsonl": "\n".join(map(json.dumps, fields))},
+        "coco": {"all.json": content},
+        "sidecars": {"a.json": fields[0], "b.json": fields[1]},
+    }
+    for path, each in files[layout].items():
+        put(path, each)
+    summary = mirror()
+    assert (summary.layout, summary.held_out) == (layout, 1)
+
+
+def test_folders_that_hold_the_same_folders_may_be_splits_in_any_language():
+    filed("entrenamiento", "prueba")
+    shots("entrenamiento/ant/more.jpg")
+    held, as_classes, trained = follow_each()
+    assert (held.splits, held.classes) == ({"train": 11, "test": 10}, ["ant", "bee"])
+    assert (as_classes.classes, trained.classes, trained.held_out) == (["entrenamiento", "prueba"], ["ant", "bee"], 0)
+
+
+def test_train_among_one_hot_columns_is_a_class():
+    shots("a.jpg", "b.jpg")
+    put("a.csv", "image,bus,car,train\na.jpg,1,0,0\nb.jpg,0,1,1\n")
+    assert mirror().classes == ["bus", "car", "train"]
+
+
+def test_a_row_s_split_tells_namesakes_apart():
+    shots("x/train/a.jpg", "x/val/a.jpg")
+    put("a.csv", "image,age,split\na.jpg,3,train\na.jpg,4,val\n")
+    mirror()
+    assert [(row["image"], row["age"]) for row in rows("out/a.csv")] == [
+        ("x/train/aug_a_0.jpg", "3"),
+        ("x/val/a.jpg", "4"),
+    ]

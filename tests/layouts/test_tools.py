@@ -175,6 +175,18 @@ def test_label_studio_s_short_form_and_its_choices():
     assert rows("classes/labels.csv")[0]["label"] == "ant"
 
 
+def test_label_studio_s_names_lead_to_the_files_that_were_uploaded():
+    shots("images/my b.jpg", "images/c.jpg")
+    put(
+        "project.json",
+        [{"image": "0f1e2d3c-my_b.jpg", "box": [STUDIO_BOX | {"original_width": 80, "original_height": 60}]}],
+    )
+    assert mirror().sources == 1
+    put("labels/0f1e2d3c-c.txt", YOLO_ROW)
+    mirror(out="yolo", exclude=["project.json"])
+    assert Path("yolo/labels/aug_c_0.txt").read_text().startswith("0 0.750000")
+
+
 def test_lvis_names_its_images_by_address():
     shots("train2017/1.jpg")
     content = coco_json(["x"], {"coco_url": "http://a.invalid/train2017/1.jpg", "neg_category_ids": [1, 2, 3, 9]})

@@ -24,6 +24,7 @@ from augcli.layouts.lists import split_of_file
 from augcli.layouts.lookup import Finder, Lookup
 from augcli.layouts.places import as_box, places_in, unmoved
 from augcli.layouts.shapes import turned_box
+from augcli.layouts.splits import split_in_fields
 from augcli.pixels import Size
 from augcli.store import join
 
@@ -271,6 +272,8 @@ class _Reader:
                 image.problem = f"{path}: its width and height are not whole numbers; correct them"
         elif held_kind(file.split) or not image.split:
             image.split = file.split
+        if extra and (own := split_in_fields(extra)) and not held_kind(image.split):
+            image.split = own
         image.entries[path] = {key: entry[key] for key in entry if key not in (*_STALE_IMAGE_KEYS, *self._options.drop)}
         if "file_name" not in entry:
             image.entries[path]["coco_url"] = ""  # LVIS's loaders go by it, so each output gets its own.

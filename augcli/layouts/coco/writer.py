@@ -18,6 +18,7 @@ from augcli.errors import ImageError
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, split_folder
 from augcli.layouts.coco.annotations import with_second_boxes, write_object
 from augcli.layouts.coco.reader import CocoFile, plain_id
+from augcli.layouts.splits import with_split_field
 from augcli.spec import Spec
 
 _EMPTY: dict[str, Any] = {"info": {}, "licenses": [], "categories": []}
@@ -121,7 +122,8 @@ class MirroredCoco(_CocoWriter):
         return self.renumbered(given) if self.renames else given
 
     def entry(self, sample: Sample) -> Any:
-        return [(*self._moved(origin, sample), origin, fields) for origin, fields in sample.native.items()]
+        entries = sample.native.items()
+        return [(*self._moved(origin, sample), origin, with_split_field(fields, sample)) for origin, fields in entries]
 
     def _moved(self, origin: str, sample: Sample) -> tuple[str, str]:
         file = self.files[origin]
@@ -159,7 +161,7 @@ class StandardCoco(_CocoWriter):
         split = split_folder(sample)
         origins = sample.native if self.files else {"": {}}
         return [
-            (f"annotations/{self._kind(origin)}_{split}.json", split, origin, fields)
+            (f"annotations/{self._kind(origin)}_{split}.json", split, origin, with_split_field(fields, sample))
             for origin, fields in origins.items()
         ]
 

@@ -16,6 +16,7 @@ from augcli.layouts.inventory import Tree
 from augcli.layouts.lookup import Finder
 from augcli.layouts.places import BoxFormat, are_fractions, as_box, box_format, places_in, unmoved
 from augcli.layouts.shapes import box_around
+from augcli.layouts.splits import split_in_fields
 from augcli.layouts.words import MASK_WORD
 from augcli.spec import Spec
 from augcli.store import join
@@ -81,7 +82,8 @@ def _without(fields: Fields, drop: tuple[str, ...]) -> Fields:
 
 
 def _refuse_places(line: Line, shown: str, keep: tuple[str, ...]) -> None:
-    places = places_in(line.fields, ("objects", *keep)) + places_in(line.objects, ("bbox", *keep))
+    first = {key: values[0] for key, values in line.objects.items() if values}
+    places = places_in(line.fields, ("objects", *keep)) + places_in(first, ("bbox", *keep))
     places += [key for key in line.fields if key.endswith("_file_name") and key not in (line.mask_key, *keep)]
     if places:
         raise unmoved(shown, places)
@@ -147,6 +149,7 @@ class _Samples(NamedTuple):
         sample = Sample(
             path, location, folder_of(contained(path)), classes=names, listed_in=(first.file,), native=lines
         )
+        sample = replace(sample, split=split_in_fields(first.fields))
         try:
             if self.has_objects and len(lines) > 1:
                 raise ValueError("it has several lines; put its objects in one")

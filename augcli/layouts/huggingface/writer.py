@@ -11,6 +11,7 @@ from augcli.layouts.masks.writer import MaskWriter
 from augcli.layouts.places import from_box
 from augcli.layouts.shapes import rounded
 from augcli.layouts.sidecars import refuse_mixing
+from augcli.layouts.splits import with_split_field
 from augcli.spec import Spec
 from augcli.text import to_json
 
@@ -53,7 +54,9 @@ class MirroredMetadata(_MetadataWriter):
         self._has_objects = dataset.has_objects
 
     def entry(self, sample: Sample) -> Any:
-        return moved(sample.native[0].file, sample), [self._fields(line) for line in sample.native]
+        return moved(sample.native[0].file, sample), [
+            with_split_field(self._fields(line), sample) for line in sample.native
+        ]
 
     def _fields(self, line: Line) -> Fields:
         fields = dict(line.fields)

@@ -50,7 +50,9 @@ def mask_families(families: Sequence[Family], roots: Sequence[str], kin: Sequenc
     named |= {link.follower for link in links(marked, unmarked) if not any(link.fork)} if marked else set()
     photos = {link.follower for each in kin if each.verdict == "pair" and each.is_colour for link in each.links}
     named -= {family for family in photos if "mask" not in f"{name_of(family.folder)}{family.tail}".lower()}
-    roles = {_role(link) for each in kin if each.verdict == "mask" for link in each.links}
+    seen = [link for each in kin if each.verdict == "mask" for link in each.links]
+    named |= {link.follower for link in seen}
+    roles = list(dict.fromkeys(map(_role, seen)))[:100]
     return [family for family in families if family in named or any(_has_role(family, *role) for role in roles)]
 
 

@@ -1,5 +1,6 @@
 """Gives images their masks."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -108,10 +109,10 @@ class _Pairing:
         tree, found = self._tree, self._links()
         if not found and self._images:
             raise _doubt_over_names(tree, self._masks)
-        own: dict[str, list[tuple[str, Family]]] = defaultdict(list)
+        own: dict[str, list[tuple[str, Link]]] = defaultdict(list)
         for link in found:
             for mask, image in link.pairs.items():
-                own[image].append((mask, link.follower))
+                own[image].append((mask, link))
         paths = sorted(path for family in self._images for path in family.ids)
         samples = [self._sample(path, own.get(path, [])) for path in paths]
         samples = FolderSplits(tree.store, tree.root, self._spec).applied(samples)
@@ -132,23 +133,25 @@ class _Pairing:
             native=names.paths,
         )
 
-    def _sample(self, path: str, masks: list[tuple[str, Family]]) -> Sample:
+    def _sample(self, path: str, masks: list[tuple[str, Link]]) -> Sample:
         real = self.real_paths.get(path, path)
         sample = Sample(real, self._tree.location(real), folder_of(path))
-        places = [_place(family) for _, family in masks]
+        places = [_place(link.follower) for _, link in masks]
         if len(set(places)) < len(places):
             names = some([name_of(mask) for mask, _ in masks])
             return replace(sample, problem=f"it has several masks, {names}; keep one")
-        folders = Counter(family.folder for _, family in masks)
+        folders = [link.follower.folder for _, link in masks]
         layers = (
-            Layer(self._location(mask), family.folder, ending=self._ending(sample, family, folders[family.folder] > 1))
-            for mask, family in masks
+            Layer(self._location(mask), folder, ending=self._ending(sample, link, folders.count(folder) > 1))
+            for (mask, link), folder in zip(masks, folders, strict=True)
         )
         return replace(sample, layers=tuple(layers))
 
-    def _ending(self, sample: Sample, family: Family, is_one_of_several: bool) -> str:
-        """A mask keeps the end of its name, unless that is a usual one."""
-        tail = family.tail if family.tail[:1] in "-_. " else f"_{family.tail}"
+    def _ending(self, sample: Sample, link: Link, is_one_of_several: bool) -> str:
+        """A mask keeps what its name has after its image's, unless that is a usual ending."""
+        family, shared = link.follower, posixpath.commonprefix([link.follower.words, link.leader.words])
+        tail = "".join(family.words[len(shared) :])
+        tail = tail if tail[:1] in "-_. " else f"_{tail}"
         if is_one_of_several:
             return f"{tail}.png" if tail else f"_{family.head.strip('-_. ') or 'mask'}.png"
         if not _USUAL_TAIL.fullmatch(tail):

@@ -70,7 +70,8 @@ def find_box(sheet: Sheet, spec: Spec, size_of: Callable[[list[str]], Size | Non
     """`size_of` gives the size of a row's image."""
     forms = ((_all_of(sheet, [lead + name for name in names]), each) for names, each in _FORMS for lead in _LEADS)
     at, formats = next((form for form in forms if form[0]), ((), []))
-    if not at or {sheet.header[each] for each in at} & set(spec.input.keep):
+    is_quadrilateral = any(_all_of(sheet, (f"{lead}x3", f"{lead}y3")) for lead in _LEADS)
+    if not at or is_quadrilateral or {sheet.header[each] for each in at} & set(spec.input.keep):
         return BoxColumns()
     if formats != ["xyxy"] and _measure_images(sheet, at[2:], size_of):
         return BoxColumns()  # A point, beside the size of its image.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from augcli import codec
 from augcli.data.splits import held_kind, kind_of, split_word
 from augcli.errors import ImageError
+from augcli.layouts.splits import SPLIT_FIELDS
 from augcli.layouts.table.boxes import BoxColumns, find_box, refuse_other_places
 from augcli.layouts.table.codes import Codes, find_codes
 from augcli.layouts.table.files import Files, file_columns
@@ -18,7 +19,7 @@ from augcli.pixels import Size
 
 _CLASS_HEADINGS = ("labels", "tags", "classes", "classname", "category")
 _CLASS_ID_HEADINGS = ("classid", "labelid", "categoryid", "labelname", "categoryname", "target")
-_SPLIT_HEADINGS = ("subset", "set", "dataset", "partition", "usage", "phase", "mode", "stage", "fold", "splits")
+_SPLIT_HEADINGS = (*SPLIT_FIELDS, "dataset", "phase", "mode", "stage", "fold", "splits")
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _ENOUGH_ROWS = 20
 
@@ -28,8 +29,8 @@ class Columns(NamedTuple):
     image: int
     mask: int | None
     split: int | None
-    flag: int | None
-    """A column such as is_valid, which says whether a row is in the split of its heading."""
+    flags: tuple[int, ...]
+    """Columns such as is_valid, each of which says whether a row is in the split of its heading."""
     box: BoxColumns
     classes: tuple[int, ...]
     """One column of names or lists, or several of 0 and 1."""
@@ -48,16 +49,16 @@ class Columns(NamedTuple):
     def split_in(self, row: list[str]) -> str:
         if self.split is not None:
             return plain_split_cell(row[self.split])
-        if self.flag is None:
+        kinds = {kind_of(self.header[at]): _TRUTHS[row[at].strip().lower()] for at in self.flags}
+        if not kinds:
             return ""
-        kind = kind_of(self.header[self.flag])
-        other = "test" if kind == "train" else "train"
-        return kind if _TRUTHS[row[self.flag].strip().lower()] else other
+        unflagged = "test" if "train" in kinds else "train"
+        return next((kind for kind in ("test", "val", "train") if kinds.get(kind)), unflagged)
 
     @property
     def others(self) -> list[str]:
         """The headings of the columns that only pass through."""
-        known = {self.image, self.mask, self.split, self.flag, *self.box.at, *self.box.size, *self.classes}
+        known = {self.image, self.mask, self.split, *self.flags, *self.box.at, *self.box.size, *self.classes}
         return [name for at, name in enumerate(self.header) if at not in known and name not in ("", "source")]
 
 
@@ -80,8 +81,8 @@ def find_columns(sheet: Sheet, path: str, files: Files) -> Columns:
     free = [at for at in range(len(sheet.header)) if at not in (image, mask, *box.at, *box.size)]
     split = sheet.named(options.split_column, "csv.split_column")
     split = _split_column(sheet, [at for at in free if at != label]) if split is None else split
-    flag = _flag_column(sheet, free) if split is None else None
-    free = [at for at in free if at not in (split, flag)]
+    flags = _flag_columns(sheet, free) if split is None else ()
+    free = [at for at in free if at not in (split, *flags)]
     if request.layout != "csv":
         refuse_other_places(sheet, [at for at in free if at != named], request.spec)
     headings = (*_CLASS_HEADINGS, "name") if box.at else _CLASS_HEADINGS
@@ -91,7 +92,7 @@ def find_columns(sheet: Sheet, path: str, files: Files) -> Columns:
     separator = _separator(sheet, classes[0], label is not None) if len(classes) == 1 and not box.at else ""
     has_class_folders = label is not None and not separator and not box.at and mask is None and "/" not in path
     codes = find_codes(sheet, free, classes[0]) if len(classes) == 1 and not separator else {}
-    return Columns(sheet.header, image, mask, split, flag, box, classes, separator, has_class_folders, codes)
+    return Columns(sheet.header, image, mask, split, flags, box, classes, separator, has_class_folders, codes)
 
 
 def _split_column(sheet: Sheet, free: list[int]) -> int | None:
@@ -107,20 +108,23 @@ def _split_column(sheet: Sheet, free: list[int]) -> int | None:
             return at
         if all(map(kind_of, values)) and any(map(held_kind, values)) and not all(map(held_kind, values)):
             return at
-        if plain_heading(sheet.header[at]) in ("partition", "datasplit"):
+        if plain_heading(sheet.header[at]) in (*SPLIT_FIELDS, "datasplit") and len(values) <= 3:
             return at
     return None
 
 
-def _flag_column(sheet: Sheet, free: list[int]) -> int | None:
-    for at in free:
-        heading = sheet.header[at]
-        if split_word(heading) and beside_split(heading) in ("is", "is image", "in", "is set"):
-            counts = Counter(_TRUTHS.get(row[at].strip().lower()) for row in sheet.rows)
-            # Where most rows are valid, the word has its everyday meaning.
-            if set(counts) == {True, False} and (not held_kind(heading) or counts[True] <= counts[False]):
-                return at
-    return None
+def _flag_columns(sheet: Sheet, free: list[int]) -> tuple[int, ...]:
+    counts = {at: Counter(_TRUTHS.get(row[at].strip().lower()) for row in sheet.rows) for at in free}
+    binary = [at for at in free if set(counts[at]) == {True, False}]
+    flags = []
+    for at in (at for at in binary if split_word(sheet.header[at])):
+        heading, rest = sheet.header[at], beside_split(sheet.header[at])
+        # Among one-hot columns train is a class. Where most rows are valid, the word has its everyday meaning.
+        is_class = not rest and sum(not split_word(sheet.header[other]) for other in binary) > 1
+        is_usual = "valid" in heading.lower().split("_") and counts[at][True] > counts[at][False]
+        if rest in ("", "is", "is image", "in", "is set", "set") and not is_class and not is_usual:
+            flags.append(at)
+    return tuple(flags)
 
 
 def _class_columns(sheet: Sheet, free: list[int], headed: int | None) -> tuple[int, ...]:
@@ -143,6 +147,8 @@ def _holds_no_classes(sheet: Sheet, column: int, is_headed: bool) -> bool:
     are_numbers = all(re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", value) for value in values)
     if are_numbers and any(float(value) % 1 for value in values):
         return True
+    if len(values) >= 5 and [row[column].strip() for row in sheet.rows] == [str(n + 1) for n in range(len(sheet.rows))]:
+        return not is_headed
     is_listed = plain_heading(sheet.header[column]) in _CLASS_HEADINGS
     return not (is_headed or is_listed) and len(sheet.rows) >= _ENOUGH_ROWS and len(values) > 0.9 * len(sheet.rows)
 

@@ -54,11 +54,10 @@ class Files:
             return {cell: self.finder.find(bases, cell) for cell in cells}
         return {cell: own and self._images.location(own) for cell, own in self._lookup.find_all(cells, path).items()}
 
-    def in_class_folder(self, path: str, cell: str, classes: tuple[str, ...]) -> str | None:
-        """Where several folders have an image of that name, its class may say which is meant."""
-        if path not in self.searched or len(classes) != 1:
-            return None
-        found = self._lookup.find(f"{classes[0]}/{cell}", path, needs_folder=True)
+    def in_folder(self, path: str, cell: str, *folders: str) -> str | None:
+        """Where several folders have an image of that name, its split or its class may say which is meant."""
+        names = (f"{folder}/{cell}" for folder in folders if folder and path in self.searched)
+        found = next(filter(None, (self._lookup.find(name, path, needs_folder=True) for name in names)), None)
         return found and self._images.location(found)
 
     def sheet(self, path: str) -> Sheet | None:
@@ -67,7 +66,9 @@ class Files:
 
         def read(is_wanted: Callable[[str], object]) -> Sheet | None:
             def names_file(cell: str) -> bool:
-                return bool(is_wanted(cell) and self.find(path, cell))
+                return bool(
+                    is_wanted(cell) and (self._lookup.has(cell) if path in self.searched else self.find(path, cell))
+                )
 
             return read_sheet(data, self.tree.show(path), spec.csv.encoding, names_file)
 

@@ -63,7 +63,10 @@ def _table(files: Files, path: str) -> _Found | None:
     with suppress(*(() if is_csv and ("/" not in path or name_of(path).startswith("_")) else (DataError,))):
         if sheet := files.sheet(path):
             image, _ = file_columns(sheet, files.request, lambda cell: files.find(path, cell))
-            images = set(filter(None, files.find_all(path, [row[image] for row in sheet.rows]).values()))
+            found = files.find_all(path, [row[image] for row in sheet.rows])
+            images = set(
+                filter(None, (found[row[image]] or files.in_folder(path, row[image], *row) for row in sheet.rows))
+            )
             is_sure = is_csv or (2 * len(images) >= min(len(sheet.rows), len(files.tree.images)) and len(images) > 2)
             return _Found(path, sheet, images) if images and is_sure else None
     return None

@@ -102,7 +102,9 @@ class _Reader:
         finder, found = self._files.finder, self._files.find_all(path, names)
         usual = next((base for base in bases if any(finder.find([base], name) for name in names[:50])), bases[0])
         for number, (line, cells, name) in enumerate(zip(sheet.lines, sheet.rows, names, strict=True), first_number):
-            location = found[name] or self._files.in_class_folder(path, name, columns.classes_in(cells))
+            location = found[name] or self._files.in_folder(
+                path, name, columns.split_in(cells), *columns.classes_in(cells)
+            )
             stand_in = contained(name.replace("\\", "/")).strip("/") or f"line {line}"
             image = self._image(sheet, columns, cells, location or join(usual, stand_in), split)
             image.rows.append(Row(path, cells, number))

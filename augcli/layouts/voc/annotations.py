@@ -19,6 +19,7 @@ from augcli.spec.model import InputOptions
 
 _REWRITTEN_IN_FILE = frozenset({"filename", "path", "size", "object"})
 _REWRITTEN_IN_OBJECT = frozenset({"name", "truncated", "bndbox", "part", "point"})
+_TURN = re.compile(r"(rotation</name>\s*<value>|<rotation>|<angle>)\s*-?0*\.?0*[1-9]")
 FLAGS = ("truncated", "difficult", "occluded")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
@@ -82,7 +83,10 @@ def _file(root: Element, options: InputOptions) -> VocFile:
 
 @lru_cache(1024)
 def _places(children: tuple[tuple[str, str, str], ...]) -> list[str]:
-    return places_in({tag: _as_data(ElementTree.fromstring(xml)) if xml else text for tag, text, xml in children})
+    turned = [tag for tag, text, xml in children if _TURN.search(xml or f"<{tag}>{text}")]
+    return turned + places_in(
+        {tag: _as_data(ElementTree.fromstring(xml)) if xml else text for tag, text, xml in children}
+    )
 
 
 def _as_data(element: Element) -> Any:

@@ -80,7 +80,9 @@ def read(tree: Tree, request: Request) -> Dataset | None:
     for path, key in keys.items():
         layers, xml = tuple(_layer(tree, mask) for mask in masks.get(key, ())), found.of.get(path)
         xml_folder = xml_folders.get(folder_of(path)) if xml is None else folder_of(xml)
-        sample = Sample(path, tree.location(path), folder_of(path), layers=layers, native=xml_folder)
+        sample = Sample(
+            path, tree.location(path), folder_of(path), layers=layers, label_file=xml or "", native=xml_folder
+        )
         samples.append(_with_file(sample, xml, files[xml]) if xml else sample)
     sets = {path: _read_set(tree, path) for path in tree.ending_in("txt") if under(path, ("imagesets",))}
     samples = _split_by_lists(samples, sets)

@@ -59,9 +59,9 @@ def read(tree: Tree, request: Request) -> Dataset | None:
     wanted = {fold(labels) for folder in tree.folders if (labels := beside_images(folder)) != folder}
     in_labels = [path for path in texts if fold(folder_of(path)) in wanted]
     # In labels/ any rows of numbers count, so that malformed ones fail by name.
-    is_usual = find_label_files(tree, request, in_labels, lambda start: not is_caption(start) or not start.strip())
-    found = None if is_usual else find_label_files(tree, request, texts, _is_yolo)
-    if not (request.layout or is_usual or found or (in_labels and not tree.start(in_labels[0]).strip())):
+    usual = find_label_files(tree, request, in_labels, lambda start: not is_caption(start) or not start.strip())
+    found = usual or find_label_files(tree, request, texts, _is_yolo)
+    if not (request.layout or found or (in_labels and not tree.start(in_labels[0]).strip())):
         return None
     return _read_without_yaml(tree, configs, found, request)
 
@@ -82,7 +82,7 @@ def read_file(tree: Tree, path: str, request: Request) -> Dataset:
     native = YoloSet(config, path, aliases=tuple(images.aliases.items()), has_yaml=True)
     names = [each for each in within.ending_in("txt") if name_of(each) == "classes.txt"]
     claimed = [tree.location(path), *images.lists, *map(within.location, names)]
-    return _labelled(within, images, native, request).claiming(claimed)
+    return _labelled(within, images, _label_files(within, images.samples, native), native, request).claiming(claimed)
 
 
 def _read_without_yaml(tree: Tree, configs: list[str], found: LabelFiles | None, request: Request) -> Dataset:
@@ -92,22 +92,23 @@ def _read_without_yaml(tree: Tree, configs: list[str], found: LabelFiles | None,
     if configs:
         config = replace(load_config(tree, _one_of(tree, configs)), masks_dir="")
     folders = {folder_of(image): folder_of(path) for image, path in found.of.items()} if found else {}
-    # Ultralytics looks in labels/ for what is in images/, and beside the images under any other name.
-    unusual = [pair for pair in folders.items() if pair[0] != pair[1] or "images" not in pair[0].split("/")]
+    unusual = [pair for pair in folders.items() if not _is_usual(*pair)]
     name_files, data_file = tuple((path, tree.read(path)) for path in paths), read_data_file(tree)
     native = YoloSet(config, name_files=name_files, label_folders=tuple(unusual), data_file=data_file)
     images = all_images(tree, request.spec)
-    if labelled := _label_files(tree, images.samples, native).of:
-        images = images._replace(samples=in_labelled_folders(images.samples, labelled))
-    dataset = _labelled(tree, images, native, request).claiming(map(tree.location, [*paths, *configs]))
+    files, spare = _label_files(tree, images.samples, native)
+    if files := files | (found.of if found else {}):
+        images = images._replace(samples=in_labelled_folders(images.samples, files))
+    labels = LabelFiles(files, sorted({*spare, *(found.spare if found else ())} - set(files.values())))
+    dataset = _labelled(tree, images, labels, native, request).claiming(map(tree.location, [*paths, *configs]))
     if not data_file:
         return dataset
     return replace(dataset, lists=lists_of(data_file, tree, dataset)).claiming([tree.location(data_file.path)])
 
 
-def _labelled(tree: Tree, images: Images, native: YoloSet, request: Request) -> Dataset:
+def _labelled(tree: Tree, images: Images, labels: LabelFiles, native: YoloSet, request: Request) -> Dataset:
     config = native.config
-    files, spare = _label_files(tree, images.samples, native)
+    files, spare = labels
     if not files and not config.masks_dir and tree.store.is_folder(tree.location("masks")):
         config = replace(config, masks_dir="masks")
     if images.samples and not files and not config.masks_dir:
@@ -130,8 +131,15 @@ def _labelled(tree: Tree, images: Images, native: YoloSet, request: Request) -> 
     return _with_objects(dataset, tree, files, request) if files else dataset
 
 
-def label_folder(folder: str, native: YoloSet) -> str:
-    return dict(native.label_folders).get(folder, beside_images(folder))
+def _is_usual(images: str, labels: str) -> bool:
+    """Ultralytics looks in labels/ for what is in images/, and beside the images under any other name."""
+    return "images" in images.split("/") if images == labels else fold(labels) == fold(beside_images(images))
+
+
+def label_folder(folder: str, native: YoloSet, own_file: str = "") -> str:
+    if (unusual := dict(native.label_folders).get(folder)) is None:
+        return beside_images(folder)
+    return folder_of(own_file) if own_file else unusual
 
 
 def _label_files(tree: Tree, samples: Sequence[Sample], native: YoloSet) -> LabelFiles:
@@ -210,6 +218,7 @@ def _classes(config: Config, count: int, format: RowFormat) -> Classes:
 
 
 def _with_rows(sample: Sample, path: str, rows: list[Row] | str, format: RowFormat, classes: Classes) -> Sample:
+    sample = replace(sample, label_file=path)
     if isinstance(rows, str):
         return replace(sample, problem=f"{path}:{rows}")
     try:

@@ -152,7 +152,7 @@ class MirroredYolo(_YoloWriter):
     def place(self, sample: Sample) -> Place:
         files = [(moved(layer.folder, sample), ".png") for layer in sample.layers]
         if self.has_rows:
-            files.append((moved(label_folder(sample.folder, self.native), sample), ".txt"))
+            files.append((moved(label_folder(sample.folder, self.native, sample.label_file), sample), ".txt"))
         return Place(moved(sample.folder, sample), tuple(files))
 
     def home(self, sample: Sample) -> str:
