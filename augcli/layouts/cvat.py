@@ -47,7 +47,10 @@ def _parse(tree: Tree, drop: tuple[str, ...], path: str) -> Export:
     images = root.findall("image")
     has_turns = any(box.get("rotation", "").strip("0. ") for image in images for box in image.iter("box"))
     used = {child.get("label") for image in images for child in image if child.tag in _MOVABLE}
-    labels = [(label.findtext("name") or "", label.findtext("type")) for label in root.iterfind("meta//labels/label")]
+    labels = [
+        ((label.findtext("name") or "").strip(), label.findtext("type"))
+        for label in root.iterfind("meta//labels/label")
+    ]
     export = Export(classes=[name for name, kind in labels if kind != "tag" or not used])
     for image in images:
         entry = Entry(image.get("name", ""), split=subset if (subset := image.get("subset", "")) != "default" else "")
@@ -70,7 +73,7 @@ def _numbers(element: Element, *names: str) -> list[float]:
 def _fill(entry: Entry, image: Element, drop: tuple[str, ...], has_turns: bool) -> None:
     width, height = map(int, _numbers(image, "width", "height"))
     entry.size = width, height
-    entry.tags = [tag.get("label", "") for tag in image.findall("tag")]
+    entry.tags = [tag.get("label", "").strip() for tag in image.findall("tag")]
     for element in (child for child in image if child.tag in _MOVABLE and child.tag not in drop):
         item = _object(element, entry.size, has_turns)
         texts = {each.get("name", ""): each.text or "" for each in element.findall("attribute")}
@@ -78,7 +81,7 @@ def _fill(entry: Entry, image: Element, drop: tuple[str, ...], has_turns: bool) 
         if element.get("occluded") == "1":
             attributes["occluded"] = True
         item.attributes = attributes or None
-        entry.objects.append((element.get("label") or "object", item))
+        entry.objects.append((element.get("label", "").strip() or "object", item))
 
 
 def _object(element: Element, size: Size, has_turns: bool) -> Object:

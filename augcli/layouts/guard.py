@@ -74,9 +74,21 @@ def suspects(tree: Tree, dataset: Dataset) -> list[Suspect]:
                 evidence := _listing(tree, path, lookup, sources)
             ):
                 found.append(Suspect([path], evidence))
-            elif extension in _SPREADSHEETS or (extension in _OTHER_LABELS[2:] and _LABEL_NAME.search(name_of(path))):
-                found.append(Suspect([path], "may hold their labels", is_unlabelled and len(dataset.classes.items) < 2))
+            elif evidence := _unreadable(tree, path, extension):
+                found.append(Suspect([path], evidence, is_unlabelled and len(dataset.classes.items) < 2))
     return [each._replace(is_refused=False) if _is_repeat(tree, dataset, each) else each for each in found]
+
+
+def _unreadable(tree: Tree, path: str, extension: str) -> str:
+    """Why a file that shows no names may still have been meant to label the images, if it may."""
+    is_named = _LABEL_NAME.search(name_of(path))
+    if extension in _SPREADSHEETS or (extension in _OTHER_LABELS[2:] and is_named):
+        return "may hold their labels"
+    if extension not in _TEXT or (extension == "txt" and not is_named):
+        return ""
+    lines = tree.start(path, 4096).strip().splitlines()
+    is_empty = not lines or (len(lines) == 1 and extension in ("csv", "tsv"))
+    return "is empty, as after a failed export" if is_empty else ""
 
 
 def _is_repeat(tree: Tree, dataset: Dataset, suspect: Suspect) -> bool:

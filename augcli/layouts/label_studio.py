@@ -101,7 +101,7 @@ def _entry(task: Fields, results: list[Fields], path: str) -> Entry:
                     raise ValueError("it was labelled while turned; turn it back in Label Studio")
                 entry.size = int(result["original_width"]), int(result["original_height"])
                 names = value.get(result["type"]) or labels.get(result.get("id")) or ["object"]
-                entry.objects += [(str(each), _object(kind, value, entry.size)) for each in names]
+                entry.objects += [(str(each).strip(), _object(kind, value, entry.size)) for each in names]
     except (KeyError, TypeError, OverflowError):
         entry.problem = f"{path}: one of its regions lacks a number"
     except ValueError as error:

@@ -77,7 +77,7 @@ def _file(content: dict[str, Any], checksum: int, options: InputOptions) -> Labe
         item.attributes = {name: True for name, is_set in (shape.get("flags") or {}).items() if is_set} or None
         unmoved.update(places_in(fields, ("points", *options.keep)))
         objects.append(item)
-        names.append(str(shape["label"]))
+        names.append(shape["label"].strip())
     size = int(content.get("imageWidth") or 0), int(content.get("imageHeight") or 0)
     return LabelFile(objects, names, size if all(size) else None, rest, tuple(unmoved))
 

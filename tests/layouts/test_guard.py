@@ -134,6 +134,8 @@ def test_class_folders_that_share_names_and_papers_raise_no_alarm():
         {"dlib.xml": "<dataset>" + "".join(f"<image file='p{n}.jpg'/>" for n in IDS) + "</dataset>"},
         {f"notes/{name}.txt": "1 2 3 4" for name in "abcde"},
         {f"p{n}.json": {"nose": [25, 20]} for n in IDS},
+        {"labels.csv": "image,label\n"},
+        {"annotations.xml": ""},
         {"grades.xlsx": "PK"},
     ],
     ids=lambda files: next(iter(files)),
