@@ -13,7 +13,7 @@ from augcli.errors import DataError
 if TYPE_CHECKING:
     from augcli.spec import Spec
 
-_WITH_A_SPEC = "save that line with copies: 0 and keep_originals: true, and use `augcli run SPEC IN OUT --to`."
+_WITH_A_SPEC = "save that with copies: 0 and keep_originals: true, and use `augcli run SPEC IN OUT --to`."
 _TO_HELP = "The layout of OUT, such as yolo, coco, voc, masks, csv, labelme or huggingface."
 
 
@@ -94,9 +94,10 @@ def convert(to: str, plugins: tuple[str, ...], **options: Any) -> int:
     try:
         return _write(spec, start, **options)
     except DataError as error:
-        if "in the spec" not in str(error):
+        if " the spec" not in str(error):
             raise
-        raise DataError(f"{error} convert takes none: {_WITH_A_SPEC}") from None
+        gap = "\n\n# " if "\n" in str(error) else " "
+        raise DataError(f"{error}{gap}convert takes no spec: {_WITH_A_SPEC}") from None
 
 
 def _write(

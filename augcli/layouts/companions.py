@@ -22,7 +22,7 @@ class WithCompanions(Writer):
     def __init__(self, inner: Writer, lists: Sequence[ImageList]) -> None:
         self.name, self.classes, self.holds = inner.name, inner.classes, inner.holds
         self.needs_mask_ids, self.may_have_class_folders = inner.needs_mask_ids, inner.may_have_class_folders
-        self._inner, self._lists = inner, lists
+        self._inner, self._lists, self.writes_lists = inner, lists, inner.writes_lists
         self._list_paths: list[str] = []
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,7 +64,7 @@ class WithCompanions(Writer):
         return replace(model, path=relocated(model.path, model.split, kind))
 
     def schema(self) -> dict[str, str]:
-        return self._inner.schema()
+        return self._inner.schema() | ({"the source of its splits": "lists"} if self._lists else {})
 
     def form(self) -> Any:
         return self._inner.form()

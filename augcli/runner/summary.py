@@ -99,7 +99,7 @@ def _carried(dataset: Dataset, plan: Plan) -> list[str]:
         kinds.append("the files beside each image")
     if not plan.spec.to:
         kinds += list(dataset.native) if dataset.layout == "csv" else []
-        kinds += dict.fromkeys(each.path for each in dataset.lists)
+        kinds += dict.fromkeys(each.path for each in dataset.lists if not plan.recipe.writer.writes_lists)
     return kinds
 
 

@@ -7,6 +7,8 @@ import yaml
 from helpers import names, rows
 from kept import IDS, YOLO_ROW, coco_json, filed, follow_each, mirror, outline, put, refusal, said, shots, voc_xml
 
+import augcli
+
 
 @pytest.mark.parametrize(
     ("train", "held"),
@@ -236,3 +238,12 @@ def test_a_row_s_split_tells_namesakes_apart():
         ("x/train/aug_a_0.jpg", "3"),
         ("x/val/a.jpg", "4"),
     ]
+
+
+def test_lists_that_are_gone_from_in_go_from_out(masked):
+    lists = [put("train.txt", "0\n1\n2\n3\n"), put("val.txt", "4\n")]
+    mirror()
+    for path in lists:
+        path.unlink()
+    augcli.run({}, "in", "out", workers=0, overwrite=True)
+    assert len(names()) == 10 and not any(name.endswith(".txt") for name in names())

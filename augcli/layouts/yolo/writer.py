@@ -14,7 +14,7 @@ from augcli.data import Dataset, Sample
 from augcli.data.dataset import Shape
 from augcli.data.paths import name_of
 from augcli.data.splits import kind_of
-from augcli.errors import DataError
+from augcli.errors import DataError, some
 from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved, split_folder
 from augcli.layouts.lists import is_for_both
 from augcli.layouts.masks.names import as_lines
@@ -148,6 +148,11 @@ class MirroredYolo(_YoloWriter):
         if self._has_lists:
             names = {kind_of(each.split): name_of(each.path) for each in named}
             self.list_names = names if len(set(names.values())) == len(names) else {}
+        self._other_lists = sorted({each.path for each in dataset.lists} - set(self.list_names.values()))
+
+    def notes(self, samples: Sequence[Sample]) -> list[str]:
+        note = f"OUT's YAML and the lists at its top take the place of {some(self._other_lists, 3)}."
+        return ([note] if self._other_lists else []) + super().notes(samples)
 
     def place(self, sample: Sample) -> Place:
         files = [(moved(layer.folder, sample), ".png") for layer in sample.layers]
