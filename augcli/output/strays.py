@@ -56,11 +56,12 @@ class Strays:
     def _lists_outputs(self, path: str) -> bool:
         text = self._store.read(join(self._root, path)).decode(errors="replace")
         words = re.split(r'[\s,"]+', text)
-        return bool(_named_as_copies(words, self._plan.spec.prefix) or self._own_stems & set(map(stem_of, words)))
+        return bool(_named_as_copies(words, self._plan.spec.prefix) or self._stems & set(map(stem_of, words)))
 
     @cached_property
-    def _own_stems(self) -> set[str]:
-        return {job.stem for job in self._plan.jobs}
+    def _stems(self) -> set[str]:
+        """Of the sources, and of what is left of those that are gone."""
+        return {job.stem for job in self._plan.jobs} | set(map(stem_of, self._images))
 
     def leaking(self) -> list[str]:
         """The images whose names say that they are outputs of a source under another split."""

@@ -125,3 +125,14 @@ def test_a_held_out_stray_under_a_former_class_is_known_by_its_stem():
         save(f"out/val/kitten/{number}.png")
     with pytest.raises(augcli.Refusal, match=r"leaks it.*out/val/kitten"):
         expand()
+
+
+def test_a_list_that_a_lost_manifest_leaves_of_a_split_that_is_gone_is_set_aside():
+    make_voc()
+    write("in/ImageSets/Main/train.txt", "a\n")
+    write("in/ImageSets/Main/val.txt", "b\n")
+    augcli.run({}, "in", "out")
+    for path in [*Path("in").glob("*/b.*"), Path("in/ImageSets/Main/val.txt"), Path("out/aug.manifest.jsonl")]:
+        path.unlink()
+    augcli.run({"copies": 2}, "in", "out", overwrite=True, repair=True)
+    assert [path.name for path in Path("out/ImageSets/Main").glob("val*")] == ["val.txt.aside"]
