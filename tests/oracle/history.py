@@ -207,20 +207,20 @@ class Case(Workspace):
         views = [each.prefixes[other].view for each in self.written.values() if other in each.prefixes]
         return {view.layout for view in views} <= {View(self.form, self.scene, spec).layout}
 
-    def _follow_corrections(self, prefix, made):
-        """A class that is corrected in a shared CSV is corrected for the other prefixes' outputs too."""
+    def _follow_corrections(self, prefix):
+        """A corrected class reaches a shared index at once, and another prefix's weights only when that runs again."""
         now = {(source.name, source.version): source.classes for source in self.scene}
-        for path, each in self.written.items():
+        for each in self.written.values():
             for name, truth in list(each.prefixes.items()):
                 given = {(source.name, source.version): source.classes for source in truth.view.scene}
                 shown = [(source.name, source.version) for source in truth.shown]
                 is_corrected = any(now.get(key, given[key]) != given[key] for key in shown)
-                if is_corrected and name != prefix and path not in made and not truth.is_blend:
+                if is_corrected and name != prefix and not truth.is_blend:
                     del each.prefixes[name]
 
     def _check(self, prefix, view, made):
         self.finished.add(prefix)
-        self._follow_corrections(prefix, made)
+        self._follow_corrections(prefix)
         listed = {record["path"] for record in records(OUT, prefix)}
         require(listed == made.keys(), f"outputs: OUT and a fresh run differ in {sorted(listed ^ made.keys())}")
         for path, truth in made.items():
