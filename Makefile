@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # The folder of real data sets that the benchmarks read; docs/performance.md lists them.
 DATA ?= data
 BIN := .venv/bin

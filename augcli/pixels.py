@@ -4,16 +4,16 @@ An image is an array of 8 or 16 bits: (height, width) for grey, or with a last a
 alpha), 3 (RGB) or 4 (RGBA). Alpha is straight.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Size: TypeAlias = tuple[int, int]
+type Array = NDArray[Any]
+type Size = tuple[int, int]
 """Width, then height."""
-Color: TypeAlias = float | tuple[float, ...]
+type Color = float | tuple[float, ...]
 """One level, or red, green and blue."""
 
 LUMA = (0.299, 0.587, 0.114)

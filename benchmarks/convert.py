@@ -48,7 +48,7 @@ def copy_checked(job):
 
 def floor(source, out):
     out.mkdir()
-    with multiprocessing.Pool(2) as pool:
+    with multiprocessing.get_context("fork").Pool(2) as pool:
         pool.map(copy_checked, [(path, out) for path in (source / "JPEGImages").iterdir()])
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from multiprocessing import Pool
+from multiprocessing import get_context
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -30,6 +30,6 @@ def copy(path):
 
 if __name__ == "__main__":
     paths = [str(path) for path in Path(source).rglob("*") if path.suffix.lower() == ".jpg"]
-    with Pool(2, use_one_thread) as pool:
+    with get_context("fork").Pool(2, use_one_thread) as pool:
         for _ in pool.imap_unordered(copy, paths, chunksize=max(len(paths) // 100, 1)):
             pass

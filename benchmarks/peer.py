@@ -6,7 +6,7 @@ averaging when shrinking.
 
 import os
 import sys
-from multiprocessing import Pool
+from multiprocessing import get_context
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -91,6 +91,7 @@ if __name__ == "__main__":
     paths = [path for path in source.rglob("*") if path.suffix.lower() == ".jpg"]
     for folder in {path.parent.relative_to(source) for path in paths} | {"Annotations" if name == "boxes" else ""}:
         (out / folder).mkdir(parents=True, exist_ok=True)
-    with Pool(2, start, (name, source, out, int(sys.argv[4]), sys.argv[5])) as pool:
+    # Forked workers start faster than Python's default ones, which would import the libraries again.
+    with get_context("fork").Pool(2, start, (name, source, out, int(sys.argv[4]), sys.argv[5])) as pool:
         for _ in pool.imap_unordered(augment, paths, chunksize=max(len(paths) // 100, 1)):
             pass

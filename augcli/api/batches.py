@@ -118,10 +118,10 @@ class Flow:
     def __len__(self) -> int:
         return -(-len(self.filenames) // self.batch_size)
 
-    def __iter__(self) -> Generator[Any, None, None]:
+    def __iter__(self) -> Generator[Any]:
         return self._batches(self._next_epoch())
 
-    def repeat(self) -> Generator[Any, None, None]:
+    def repeat(self) -> Generator[Any]:
         """Epoch after epoch without end, as Keras's `fit` takes with `steps_per_epoch=len(flow)`."""
         return self._batches(itertools.chain.from_iterable(self._next_epoch() for _ in itertools.count()), endless=True)
 
@@ -137,7 +137,7 @@ class Flow:
             draws = [draws[at] for at in generator.permutation(len(draws)).tolist()]
         return [draws[at : at + self.batch_size] for at in range(0, len(draws), self.batch_size)]
 
-    def _batches(self, batches: Iterable[list[_Draw]], endless: bool = False) -> Generator[Any, None, None]:
+    def _batches(self, batches: Iterable[list[_Draw]], endless: bool = False) -> Generator[Any]:
         for draws, batch in self._workers.map_in_order(_build, self._batcher, batches, 2**62 if endless else len(self)):
             if isinstance(batch, Lost):
                 raise RunError(

@@ -163,7 +163,7 @@ def _labels(spec: Spec, size: Size, masks: Any, boxes: Any, classes: Sequence[An
             Object(indexes.get(str(name), NO_CLASS), tuple(box), keypoints=pose, native=index)
             for index, (name, box, pose) in rows
         ]
-    except (ValueError, IndexError, TypeError):
+    except ValueError, IndexError, TypeError:
         raise DataError(
             "boxes must be (objects, 4), classes one for each box, and keypoints (objects, points, 2 or 3)."
         ) from None

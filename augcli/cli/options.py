@@ -3,11 +3,9 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False)
 """It checks nothing, since a URL is no file, but it lets shells complete file names."""
@@ -26,7 +24,7 @@ workers_option = click.option(
 )
 
 
-def input_options(command: F) -> F:
+def input_options[F: Callable[..., Any]](command: F) -> F:
     for option in (
         plugin_option,
         click.option("--layout", metavar="NAME", help="Read IN as this layout, such as folders or yolo."),

@@ -38,12 +38,12 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def say_failures(failures: Iterable["Failure"], word: str = "Failed") -> None:
+def say_failures(failures: Iterable[Failure], word: str = "Failed") -> None:
     for failure in failures:
         say(printable(f"{word}: {failure.path}: {failure.reason}"))
 
 
-def say_summary(summary: "Summary", out: str, seconds: float) -> None:
+def say_summary(summary: Summary, out: str, seconds: float) -> None:
     layout = f"{summary.layout} to {summary.to}" if summary.to else summary.layout
     say(f"Layout: {layout}, {counted(summary.sources, 'source')}.")
     splits = [f"{name} ({count:,})" for name, count in summary.splits.items()]

@@ -1,12 +1,13 @@
 """augcli run and convert"""
 
 import time
+from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from augcli.cli.options import PATH, F, input_options, json_option, source_of, workers_option
+from augcli.cli.options import PATH, input_options, json_option, source_of, workers_option
 from augcli.cli.report import emit_json, printable, say, say_failures, say_summary
 from augcli.errors import DataError
 
@@ -17,7 +18,7 @@ _WITH_A_SPEC = "save that with copies: 0 and keep_originals: true, and use `augc
 _TO_HELP = "The layout of OUT, such as yolo, coco, voc, masks, csv, labelme or huggingface."
 
 
-def _writing_options(command: F) -> F:
+def _writing_options[F: Callable[..., Any]](command: F) -> F:
     options = [
         workers_option,
         click.option("--overwrite", is_flag=True, help="Replace and remove augcli's own outdated outputs."),
@@ -101,7 +102,7 @@ def convert(to: str, plugins: tuple[str, ...], **options: Any) -> int:
 
 
 def _write(
-    spec: "Spec", start: float, *, source: str, out: str, images: str | None, masks: str | None, layout: str | None,
+    spec: Spec, start: float, *, source: str, out: str, images: str | None, masks: str | None, layout: str | None,
     as_json: bool, print_paths: bool, null: bool, quiet: bool, **options: Any,
 ) -> int:  # fmt: skip
     from augcli import runner

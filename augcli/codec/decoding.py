@@ -48,7 +48,7 @@ def _decode_jpeg(data: bytes, admit: Admit) -> Decoded | None:
     """None for the rare kinds that simplejpeg does not take, such as CMYK or unusual subsampling."""
     try:
         height, width, colorspace, _ = simplejpeg.decode_jpeg_header(data, strict=False)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
     if colorspace in ("CMYK", "YCCK"):
         return None

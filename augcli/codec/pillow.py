@@ -55,7 +55,7 @@ def opened(data: bytes) -> Iterator[Image.Image]:
             yield image
     except UnidentifiedImageError:
         raise UnknownFormat("not an image in a format that augcli reads; replace or exclude it") from None
-    except (ImageError, MemoryError):
+    except ImageError, MemoryError:
         raise
     except Exception as error:
         raise ImageError(f"damaged image ({error}); replace or exclude it") from None

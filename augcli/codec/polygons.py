@@ -17,7 +17,7 @@ def read_rings(segmentation: Any) -> tuple[list[float], ...]:
         rings = tuple(list(map(float, ring)) for ring in parts if len(ring) >= 6)
         if all(len(ring) % 2 == 0 and math.isfinite(sum(ring)) for ring in rings):
             return rings
-    except (ValueError, TypeError, KeyError, OverflowError):
+    except ValueError, TypeError, KeyError, OverflowError:
         pass
     raise ImageError("one of its polygons is malformed; it takes an even count of numbers, x, y, x, y...")
 

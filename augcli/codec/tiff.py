@@ -40,7 +40,7 @@ class Tags(NamedTuple):
     is_unsigned: bool
 
     @classmethod
-    def from_numbers(cls, tags: Mapping[int, Any]) -> "Tags":
+    def from_numbers(cls, tags: Mapping[int, Any]) -> Tags:
         def first(number: int, default: int) -> int:
             return int(next(iter(np.ravel(tags.get(number, ()))), default))
 
@@ -104,7 +104,7 @@ def read(data: bytes, admit: Callable[[Size], object] = lambda size: None) -> Ar
             _check_complete(page, len(data))
             planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
             return _as_image(planes, tags)
-    except (ImageError, MemoryError):
+    except ImageError, MemoryError:
         raise
     except Exception as error:
         raise ImageError(f"damaged image ({error}); replace or exclude it") from None

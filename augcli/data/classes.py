@@ -33,7 +33,7 @@ class Classes(Struct, frozen=True):
     """What of a class its outputs' labels hold, and so what they depend on. An id there is the class's index."""
 
     @classmethod
-    def named(cls, names: Iterable[str]) -> "Classes":
+    def named(cls, names: Iterable[str]) -> Classes:
         return cls(tuple(Class(name) for name in names))
 
     @property

@@ -4,7 +4,7 @@ A field named `native` holds what only the data set's own layout reads, so that 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from augcli.data.objects import Object
 from augcli.pixels import Array, Color, Size
 from augcli.store import Store
 
-Shape: TypeAlias = Literal["boxes", "polygons", "oriented", "keypoints"]
+type Shape = Literal["boxes", "polygons", "oriented", "keypoints"]
 
 
 class Layer(Struct, frozen=True):
@@ -145,17 +145,17 @@ class Dataset(Struct, frozen=True, kw_only=True):
         """Whether a class is nothing but a folder with images."""
         return self.layout in ("folders", "sidecars", "list")
 
-    def with_only(self, samples: Sequence[Sample]) -> "Dataset":
+    def with_only(self, samples: Sequence[Sample]) -> Dataset:
         names = sorted({name for sample in samples for name in sample.classes}) if self.has_folder_classes else None
         return replace(self, samples=samples, classes=self.classes if names is None else Classes.named(names))
 
     def mask_locations(self) -> set[str]:
         return {layer.location for sample in self.samples for layer in sample.layers}
 
-    def claiming(self, locations: Iterable[str]) -> "Dataset":
+    def claiming(self, locations: Iterable[str]) -> Dataset:
         return replace(self, claimed=self.claimed.union(locations))
 
-    def noting(self, *notes: str) -> "Dataset":
+    def noting(self, *notes: str) -> Dataset:
         return replace(self, notes=(*self.notes, *notes))
 
 

@@ -1,12 +1,12 @@
 """A labelled object, in the one form that every layout is read into."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from msgspec import Struct
 
 from augcli.pixels import Array
 
-Box: TypeAlias = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""
 
 

@@ -88,7 +88,7 @@ def _curve(curve: Curve, image: Array) -> Array:
     table = table.astype(image.dtype)
     if table.shape[1] == 1:
         return _look_up(image, table)
-    mapped: Array = cv2.merge(list(map(_look_up, cv2.split(image), table.T)))
+    mapped: Array = cv2.merge(list(map(_look_up, cv2.split(image), table.T, strict=False)))
     return mapped
 
 

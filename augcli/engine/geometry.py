@@ -4,14 +4,13 @@ Coordinates are continuous: x runs from 0 to the width and y down from 0 to the 
 """
 
 import math
-from typing import TypeAlias
 
 from augcli.data.objects import Box
 from augcli.pixels import Size
 
-Matrix: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
-Point: TypeAlias = tuple[float, float]
-Rect: TypeAlias = tuple[int, int, int, int]
+type Matrix = tuple[float, float, float, float, float, float, float, float, float]
+type Point = tuple[float, float]
+type Rect = tuple[int, int, int, int]
 """A box of whole pixels."""
 
 IDENTITY: Matrix = (1, 0, 0, 0, 1, 0, 0, 0, 1)

@@ -19,15 +19,15 @@ class Holes:
         self.shape = shape
 
     @classmethod
-    def of_rects(cls, rects: list[Rect]) -> "Holes":
+    def of_rects(cls, rects: list[Rect]) -> Holes:
         shape = shapely.union_all(shapely.box(*np.transpose(rects)))
         shapely.prepare(shape)
         return cls(shape)
 
-    def joined(self, other: "Holes") -> "Holes":
+    def joined(self, other: Holes) -> Holes:
         return Holes(shapely.union(self._valid_shape, other.shape))
 
-    def moved(self, move: Callable[[Array], Array]) -> "Holes":
+    def moved(self, move: Callable[[Array], Array]) -> Holes:
         """`move` maps an array of geometries."""
         return Holes(move(np.array([self.shape]))[0])
 

@@ -1,7 +1,7 @@
 """Ops, the fixed effects that transforms return, and the pictures and labels that they are applied to."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -9,9 +9,9 @@ from augcli.data.objects import Object
 from augcli.engine.geometry import Matrix, Rect, is_inside, multiply, source_bounds, translation
 from augcli.pixels import Array, Color, Size, size_of
 
-Fill: TypeAlias = Literal["reflect", "nearest", "wrap"] | Color
-Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
-Weights: TypeAlias = dict[Any, float]
+type Fill = Literal["reflect", "nearest", "wrap"] | Color
+type Interpolation = Literal["nearest", "linear", "cubic"]
+type Weights = dict[Any, float]
 """A weight for each class, under any hashable key."""
 
 
@@ -22,7 +22,7 @@ class Style(Struct, frozen=True):
     interpolation: Interpolation = "linear"
     mask_fill: Color = 0
 
-    def fill_of(self, op: "Op") -> Fill:
+    def fill_of(self, op: Op) -> Fill:
         """What shows where the op reads outside the picture."""
         return op.fill if isinstance(op, Warp) and op.fill is not None else self.fill
 
@@ -30,7 +30,7 @@ class Style(Struct, frozen=True):
 class Stage(Struct, frozen=True):
     """An op that bears on class weights, with the canvas, the weights and the fill that it met."""
 
-    op: "Mix | Warp | Remap | Erase"
+    op: Mix | Warp | Remap | Erase
     size: Size
     weights: Weights
     fill: Fill = 0
@@ -64,7 +64,7 @@ class Warp(Struct, frozen=True):
     fill: Fill | None = None
     """A fill to use in place of the style's. Earlier moves can't show past the old canvas's edge then."""
 
-    def then(self, later: "Warp") -> "Warp":
+    def then(self, later: Warp) -> Warp:
         return Warp(multiply(later.matrix, self.matrix), later.size, later.cuts, self.fill)
 
     def stays_inside(self, source: Size) -> bool:
@@ -151,4 +151,4 @@ class Mix(Struct, frozen=True):
     parts: list[Part]
 
 
-Op: TypeAlias = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix
+type Op = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix

@@ -83,7 +83,7 @@ class Cluster(Workers):
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.client = distributed.Client(address, timeout=_TIMEOUT, set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             self._quiet.close()
             raise Refusal(
                 f"No Dask scheduler answered at {self._address} within {_TIMEOUT} seconds. "
@@ -110,7 +110,7 @@ class Cluster(Workers):
         """Report any failure of a call to Dask as a lost scheduler."""
         try:
             yield
-        except (RunError, Refusal):
+        except RunError, Refusal:
             raise
         except Exception:
             raise self.lost_scheduler() from None
@@ -204,7 +204,7 @@ class _ClusterExecutor:
         self.capacity = 2 * cluster.count + 1
         try:
             pickled = pickle.dumps(task)
-        except (pickle.PicklingError, AttributeError):
+        except pickle.PicklingError, AttributeError:
             raise Refusal("A function in the spec can't be sent to a cluster. Make it a step in a plugin.") from None
         with cluster.talking():
             # As a task's result, it is sent once to each worker and outlives any of them.

@@ -3,17 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from itertools import count, islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from augcli.errors import RunError
 from augcli.execution.executor import Executor, InProcess, Lost, Task
 from augcli.execution.memory import usable_cpus
 from augcli.spec.plugins import Plugin
 from augcli.store import Store
-
-S = TypeVar("S")
-T = TypeVar("T")
-R = TypeVar("R")
 
 _LARGEST_BATCH = 1000
 _ATTEMPTS_ALONE = 2
@@ -33,7 +29,7 @@ class Workers:
 
         return LocalPool(task, self.count) if self.count else InProcess(task)
 
-    def for_quick_work(self, items: int, store: Store) -> "Workers":
+    def for_quick_work(self, items: int, store: Store) -> Workers:
         """Itself; or this very process, where starting others would take longer than the work."""
         return Workers(0) if items < _WORTH_PROCESSES and store.protocol == "file" else self
 
@@ -43,16 +39,16 @@ class Workers:
     def close(self) -> None:
         """Let go of a cluster. Local processes end with each `map`."""
 
-    def map(
+    def map[S, T, R](
         self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
-    ) -> Generator[tuple[T, R | Lost], None, None]:
+    ) -> Generator[tuple[T, R | Lost]]:
         """Each item with its result, as they finish. `total` may be a guess; it only evens out the last batches."""
         numbered = self._numbered(Task(function, shared, self.plugins), items, total, in_order=False)
         return ((item, result) for _, item, result in numbered)
 
-    def map_in_order(
+    def map_in_order[S, T, R](
         self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
-    ) -> Generator[tuple[T, R | Lost], None, None]:
+    ) -> Generator[tuple[T, R | Lost]]:
         early: dict[int, tuple[T, R | Lost]] = {}
         due = 0
         for number, item, result in self._numbered(Task(function, shared, self.plugins), items, total, in_order=True):
@@ -61,7 +57,7 @@ class Workers:
                 yield early.pop(due)
                 due += 1
 
-    def results(self, function: Callable[[S, list[T]], list[R]], shared: S, items: list[T]) -> list[R]:
+    def results[S, T, R](self, function: Callable[[S, list[T]], list[R]], shared: S, items: list[T]) -> list[R]:
         """All results, in order. Raises RunError if workers keep dying on an item."""
         results = [result for _, result in self.map_in_order(function, shared, items, len(items))]
         if lost := next((result for result in results if isinstance(result, Lost)), None):
@@ -70,7 +66,7 @@ class Workers:
 
     def _numbered(
         self, task: Task, items: Iterable[Any], total: int, in_order: bool
-    ) -> Generator[tuple[int, Any, Any], None, None]:
+    ) -> Generator[tuple[int, Any, Any]]:
         executor = self.executor(task)
         try:
             dispatcher = _Dispatcher(executor, items, total, self.batch_seconds, in_order)

@@ -55,7 +55,7 @@ def _serve(task: Task, pipe: Connection, lock_file: Connection, allowance: memor
             result = task.run(pipe.recv())
             memory.release()
             pipe.send(result)
-    except (EOFError, OSError):
+    except EOFError, OSError:
         os._exit(0)
 
 
@@ -88,7 +88,7 @@ class LocalPool:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 process.start()
             self._workers[number] = _Worker(process, ours, number)
-        except (RuntimeError, AssertionError, AttributeError, pickle.PicklingError):
+        except RuntimeError, AssertionError, AttributeError, pickle.PicklingError:
             raise RunError(_UNSTARTABLE) from None
         finally:
             theirs.close()
@@ -111,7 +111,7 @@ class LocalPool:
     def _collect(self, worker: _Worker, ticket: int) -> tuple[int, Done | Lost | Exception]:
         try:
             result = worker.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             code = self._stop(worker)
             if code == 1 and START_METHOD == "spawn":
                 raise RunError(_UNSTARTABLE) from None

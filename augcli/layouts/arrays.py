@@ -42,7 +42,7 @@ def _read_npz(tree: Tree, name: str, request: Request) -> Dataset:
             counts = {len(np.atleast_1d(x)) for x, _ in parts.values()}
             if places := [key for key in others if _is_per_image_array(archive, key, counts)]:
                 raise unmoved(shown, places, may_keep=False)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error:
         raise DataError(
             f"Can't read {shown} as an .npz of plain arrays; pickled objects are never loaded. "
             "Save it with numpy.savez(x=..., y=...), using numbers or strings."

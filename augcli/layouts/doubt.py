@@ -26,7 +26,7 @@ class Doubt(DataError):
         blocks = [f"# {one_line(meaning)}\n{as_yaml(settings)}" for meaning, settings in self.choices]
         return "\n\n".join([f"{one_line(self.seen)} {request}", *blocks])
 
-    def beside(self, spec: Spec) -> "Doubt":
+    def beside(self, spec: Spec) -> Doubt:
         """With what the spec has under the same keys, so that a choice can take their place."""
         own = as_data(spec, defaults=False) if spec.exclude or spec.input != Spec().input else {}
         choices = (

@@ -59,7 +59,7 @@ class Tree:
     def ending_in(self, *extensions: str) -> list[str]:
         return sorted(path for extension in extensions for path in self._by_extension.get(extension, ()))
 
-    def without(self, locations: Set[str]) -> "Tree":
+    def without(self, locations: Set[str]) -> Tree:
         """What is left for other readers."""
         if not locations:
             return self

@@ -51,7 +51,7 @@ def _parse(tree: Tree, drop: tuple[str, ...], path: str) -> Export:
                 (export.unmoved if is_place else others).add(result["type"])
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise DataError(f"{tree.show(path)} is not valid JSON: {error}.") from None
-    except (KeyError, TypeError, AttributeError, ValueError):
+    except KeyError, TypeError, AttributeError, ValueError:
         raise DataError(f"{tree.show(path)} is not a list of Label Studio's tasks. Export it again, as JSON.") from None
     export.notes = skipped_note(skipped, path)
     if others:
@@ -102,7 +102,7 @@ def _entry(task: Fields, results: list[Fields], path: str) -> Entry:
                 entry.size = int(result["original_width"]), int(result["original_height"])
                 names = value.get(result["type"]) or labels.get(result.get("id")) or ["object"]
                 entry.objects += [(str(each).strip(), _object(kind, value, entry.size)) for each in names]
-    except (KeyError, TypeError, OverflowError):
+    except KeyError, TypeError, OverflowError:
         entry.problem = f"{path}: one of its regions lacks a number"
     except ValueError as error:
         entry.problem = f"{path}: {error}"

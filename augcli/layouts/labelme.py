@@ -56,7 +56,7 @@ def parse(data: bytes, options: InputOptions) -> LabelFile:
         return _file(json.loads(data), zlib.crc32(data), options)
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise ValueError(f" not valid JSON ({error})") from None
-    except (KeyError, TypeError, AttributeError, IndexError, OverflowError):
+    except KeyError, TypeError, AttributeError, IndexError, OverflowError:
         raise ValueError(" not LabelMe, whose shapes each have a label and points") from None
     except ValueError as error:
         raise ValueError(f" {error}") from None
@@ -125,7 +125,7 @@ class MirroredLabelMe(Writer):
         text = json.dumps((sample.carried or _NEW_FILE) | fields, ensure_ascii=False, indent=2)
         return Packed((), [text.encode(errors="backslashreplace")])
 
-    def _shapes(self, item: Object, groups: "_Groups") -> list[dict[str, Any]]:
+    def _shapes(self, item: Object, groups: _Groups) -> list[dict[str, Any]]:
         flags = {name: True for name, value in (item.attributes or {}).items() if name in self.holds and value}
         fields = item.native.fields if item.native else {"points": [], "flags": flags}
         shape = {"label": self.classes.name(item.class_index)} | fields

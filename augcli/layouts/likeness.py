@@ -97,7 +97,7 @@ def find_kin(tree: Tree, families: Sequence[Family]) -> list[Kin]:
     def look(path: str) -> _Glance | None:
         try:
             return _glance(tree.store.read(tree.location(path)))
-        except (OSError, ImageError):
+        except OSError, ImageError:
             return None  # The run names it when it fails again.
 
     by_ends = {(link.follower, link.leader): link for link in links(families, families, is_quick=True)}

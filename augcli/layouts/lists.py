@@ -50,7 +50,7 @@ class Lister:
         try:
             is_json = path.lower().endswith(".json")
             content: Any = json.loads(data) if is_json else len(data) < _LARGEST_YAML and yaml.load(data, _LOADER)
-        except (ValueError, yaml.YAMLError, RecursionError):
+        except ValueError, yaml.YAMLError, RecursionError:
             return
         content = content[0] if isinstance(content, list) and len(content) == 1 else content
         for key, names in content.items() if isinstance(content, dict) else ():

@@ -1,22 +1,19 @@
 """Reads a label file for each of many images."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from augcli.execution.dispatch import Workers
 from augcli.layouts.base import Request
 from augcli.store import Store
 
-T = TypeVar("T")
 
-
-def parse_files(store: Store, locations: list[str], parse: Callable[[bytes], T], request: Request) -> list[T | str]:
+def parse_files[T](store: Store, locations: list[str], parse: Callable[[bytes], T], request: Request) -> list[T | str]:
     """What `parse` makes of each file, or the message of the ValueError that it raised."""
     workers = Workers(request.workers).for_quick_work(len(locations), store)
     return workers.results(_parse_batch, (store, parse), locations)
 
 
-def _parse_batch(shared: tuple[Store, Callable[[bytes], T]], locations: list[str]) -> list[T | str]:
+def _parse_batch[T](shared: tuple[Store, Callable[[bytes], T]], locations: list[str]) -> list[T | str]:
     store, parse = shared
 
     def parse_one(location: str) -> T | str:

@@ -30,7 +30,7 @@ def _has_places(data: bytes, keep: tuple[str, ...]) -> bool:
     try:
         content = json.loads(data)
         return bool(places_in(content, keep)) if isinstance(content, dict) else is_place("box", content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True  # Nothing is known of what it holds.
 
 

@@ -40,7 +40,7 @@ def hash_file(store: Store, path: str) -> str | None:
     """None if the file is missing."""
     try:
         data = store.read(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         is_dead_link = store.protocol == "file" and store.is_file(path)
         return UNREADABLE if is_dead_link else None
     except OSError:

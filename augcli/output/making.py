@@ -85,7 +85,8 @@ def _record(
     if read.labels_sha256:
         output = Finished(paths[0], variant.size, channels_of(variant.pixels), variant.objects, variant.masks)
         masks, texts, data = recipe.writer.pack(sample, output)
-        files += zip(paths[1:], [*map(codec.encode_mask, masks, variant.source.masks), *texts], strict=True)
+        encoded_masks = map(codec.encode_mask, masks, variant.source.masks, strict=False)
+        files += zip(paths[1:], [*encoded_masks, *texts], strict=True)
         record.labels = {path: sha256(content).hexdigest() for path, content in files[1:]}
         record.dropped, record.clipped = variant.dropped, variant.source.clipped
     elif job.is_blend and copy is not None:

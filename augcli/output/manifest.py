@@ -157,7 +157,7 @@ class Manifest:
         weakref.finalize(self, spool.close)
         return spool
 
-    def load(self) -> "Manifest":
+    def load(self) -> Manifest:
         if self.store.is_file(self.path):
             self._load_manifest()
         self._is_changed = False
@@ -171,7 +171,7 @@ class Manifest:
                     self.header = self._header(line)
                 elif self.header and line.strip():
                     self._take(line.rstrip() + b"\n", self.header.format_version < FORMAT_VERSION)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             raise DamagedManifest(
                 f"{self.store.show(self.path)}:{number}: not a line of an augcli manifest. Restore the file, or run "
                 f"the prefix '{self.prefix}' with --repair, which sets it aside and takes over what is right."
@@ -189,14 +189,14 @@ class Manifest:
             self._inside(path)
         return header
 
-    def load_journals(self) -> "Manifest":
+    def load_journals(self) -> Manifest:
         for line, is_inherited in self.journal_lines():
             try:
                 if line.startswith(b'{"files"'):
                     self._take_index_files(from_json(line, msgspec.json.Decoder(_Promise).decode).files)
                 else:
                     self._take(line, is_inherited)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except msgspec.DecodeError, UnicodeDecodeError:
                 continue  # Torn by a kill, so its files were never written.
         return self
 

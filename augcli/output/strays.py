@@ -154,5 +154,5 @@ def _copy_of(folder: str, stem: str, homes: dict[tuple[str, str], list[tuple[Job
 def is_picture(plan: Plan, path: str) -> bool:
     try:
         return path.endswith(".npy") or bool(codec.decode(plan.recipe.store.read(join(plan.recipe.root, path))))
-    except (OSError, ImageError):
+    except OSError, ImageError:
         return False

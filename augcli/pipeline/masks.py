@@ -40,7 +40,8 @@ def values_of(mask: Mask, reading: str, white: int = 1) -> Array:
         return pixels * np.uint32(white)
     if form == "palette" and reading != "ids":
         colors = palette_colors(mask)
-        return (colors if reading == "colors" else colors & 255)[pixels]
+        values: Array = (colors if reading == "colors" else colors & 255)[pixels]
+        return values
     if form == "color":
         return _packed(to_depth(pixels, np.uint8))
     levels = np.atleast_3d(pixels)[..., 0]

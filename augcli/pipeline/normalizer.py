@@ -35,7 +35,7 @@ class Statistics(NamedTuple):
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str) -> "Statistics":
+    def from_bytes(cls, data: bytes, name: str) -> Statistics:
         try:
             with np.load(io.BytesIO(data), allow_pickle=False) as file:
                 if (version := int(file["format_version"])) > STATISTICS_VERSION:
@@ -46,7 +46,7 @@ class Statistics(NamedTuple):
                 return cls(
                     file["mean"], file["std"], file["whitening"], shape, str(file["settings"]), str(file["fitted_on"])
                 )
-        except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile):
+        except ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile:
             raise SpecError(
                 f"{name} is not a statistics file. Name the .statistics.npz that a run left in its OUT."
             ) from None

@@ -34,7 +34,7 @@ def ancestors(dataset: Dataset) -> dict[str, list[str]]:
             try:
                 for line in (from_json(text, decode) for text in store.lines(location) if text.strip()):
                     found[line.path] = [line.source, *partners_in(line.draws)]
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except msgspec.DecodeError, UnicodeDecodeError:
                 raise DataError(
                     f"{store.show(location)} is damaged, so split can't tell which images are copies of one photo. "
                     "Split the original data set instead."

@@ -93,7 +93,7 @@ def _look(store: Store, masks: list[tuple[str, bool]]) -> list[_Seen | None]:
         try:
             data = store.read(request[0])
             mask = codec.decode_mask(data)
-        except (OSError, ImageError):
+        except OSError, ImageError:
             return None  # The run names it when it fails again.
         form, values = form_of(mask), values_of(mask, "ids")
         if form == "color":

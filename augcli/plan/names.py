@@ -50,7 +50,7 @@ class Job(Struct):
             paths += [join(folder, stem + ending) for folder, ending in self.place.label_files]
         return paths
 
-    def only(self, copies: Sequence[int]) -> "Job":
+    def only(self, copies: Sequence[int]) -> Job:
         return self if len(copies) == len(self.copies) else msgspec.structs.replace(self, copies=copies)
 
 

@@ -66,7 +66,7 @@ def _probe(store: Store, files: list[tuple[str, str]]) -> list[_Turned | None]:
             if (stored := codec.probe(store.read(image))).orientation == 1:
                 return None
             own = codec.probe(store.read(mask)) if mask else None
-        except (OSError, ImageError):
+        except OSError, ImageError:
             return None  # The run names it when it fails again.
         return _Turned(stored, own.size if own and own.orientation == 1 else None)
 

@@ -137,7 +137,7 @@ def _method_parts(method: Any) -> tuple[Any, ...] | None:
 def _class_parts(cls: type) -> tuple[Any, ...] | None:
     if _is_library(cls):
         return None
-    members = [(name, _unwrapped(member)) for name, member in vars(cls).items()]
+    members = [(name, _unwrapped(member)) for name, member in vars(cls).items() if name != "__annotate_func__"]
     # Python keeps its own notes on a class under such names, and adds some while a program runs.
     written = [(name, member) for name, member in members if callable(member) or not name.startswith(("__", "_abc_"))]
     return cls.__name__, cls.__bases__, written

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
@@ -20,8 +20,7 @@ from augcli.spec.plugins import Plugin, known_steps, read_plugins
 from augcli.transforms.base import Transform
 from augcli.transforms.function import Function
 
-SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Spec
-S = TypeVar("S", bound=msgspec.Struct)
+type SpecSource = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
 _WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # A field's type settles how its text is meant: 007 is a number as a seed, and text as a prefix.
@@ -41,7 +40,7 @@ def load_spec(source: SpecSource, plugins: Iterable[str | os.PathLike[str]] = ()
     if isinstance(source, Mapping):
         try:
             return _from_json(json.dumps(source), loaded)
-        except (TypeError, ValueError, RecursionError):  # It holds more than plain data, such as a function.
+        except TypeError, ValueError, RecursionError:  # It holds more than plain data, such as a function.
             return _build(nodes.from_python(source, "spec"), loaded, "")
     path = Path(source)
     try:
@@ -78,7 +77,7 @@ def _build(root: Node, plugins: tuple[Plugin, ...], folder: str) -> Spec:
     return _construct(Spec, values | {"plugins": plugins, "folder": folder}, root, "")
 
 
-def _construct(cls: type[S], values: dict[str, Any], node: Node, owner: str) -> S:
+def _construct[S: msgspec.Struct](cls: type[S], values: dict[str, Any], node: Node, owner: str) -> S:
     try:
         return cls(**values)
     except (ValueError, TypeError) as error:
@@ -123,7 +122,7 @@ class _Builder:
                 values[key] = _convert(child, types[key], info, name)
         return values
 
-    def section(self, cls: type[S], node: Node, name: str) -> S:
+    def section[S: msgspec.Struct](self, cls: type[S], node: Node, name: str) -> S:
         if not isinstance(node.value, dict):
             node.fail(f"{name} takes a mapping of {', '.join(_field_types(cls))}, not {node.show()}.")
         return _construct(cls, self.fields(cls, node, name), node, name)

@@ -32,7 +32,7 @@ class CsvOptions(_Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         try:
             "a".encode(self.encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"'{self.encoding}' is not an encoding. Try utf-8, cp1252 or utf-16") from None
 
 

@@ -32,7 +32,7 @@ def is_archive(store: Store, location: str) -> bool:
     return bool(_READABLE.search(location) or _UNREADABLE.search(location)) and store.is_file(location)
 
 
-def open_archive(store: Store, location: str) -> tuple["Archive", str]:
+def open_archive(store: Store, location: str) -> tuple[Archive, str]:
     """The archive, and the folder that it holds."""
     import lzma
     import tarfile
@@ -77,7 +77,7 @@ class Archive(Store):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_spool": None, "_opened": None}
 
-    def _zip(self) -> "zipfile.ZipFile":
+    def _zip(self) -> zipfile.ZipFile:
         """A forked worker must not share its parent's place in the file."""
         import zipfile
 

@@ -3,12 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from augcli.errors import Refusal
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__"}
 
@@ -99,7 +96,7 @@ class Store(ABC):
     def show(self, path: str) -> str:
         return path
 
-    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def each[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """`map`, with the calls overlapping where each one waits on a network."""
         return map(function, items)
 

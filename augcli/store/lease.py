@@ -20,7 +20,7 @@ _LAPSE_SECONDS = 5.0
 class Lease:
     """A lease has lapsed when its content stands still, so the machines' clocks need not agree."""
 
-    def __init__(self, store: "RemoteStore", root: str, name: str = _NAME) -> None:
+    def __init__(self, store: RemoteStore, root: str, name: str = _NAME) -> None:
         self._store, self._root, self._name = store, root, name
         self._path = join(root, name)
 

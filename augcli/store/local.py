@@ -60,7 +60,7 @@ class LocalStore(Store):
         try:
             with os.scandir(folder) as found:
                 return {entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir() for entry in found}
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return {}
 
     def is_folder(self, path: str) -> bool:

@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from augcli.errors import DataError, missing_extra
 from augcli.store.base import Store, Walk, is_hidden
 from augcli.store.lease import Lease
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _OVERLAP = 16
 _ATTEMPTS = 5
@@ -132,7 +129,7 @@ class RemoteStore(Store):
         with suppress(FileNotFoundError):
             self._call("rm_file", path)
 
-    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def each[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         with ThreadPoolExecutor(_OVERLAP) as threads:
             ahead: deque[Future[R]] = deque()
             for item in items:

@@ -83,7 +83,7 @@ def _read_call(text: str) -> tuple[dict[str, Any], list[str]]:
             raise SpecError(f"ImageDataGenerator has no argument '{name}'. {nearest_name(name, _ARGUMENTS)}")
         try:
             values[str(name)] = _constant(node)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             advice = "Fill in its value by hand."
             if name == "preprocessing_function":
                 advice = "Use normalize to scale, or a --plugin step. In Python, list the function under transforms."
@@ -200,7 +200,7 @@ def translate(call: str) -> str:
     given, comments = _read_call(call)
     try:
         lines = _lines(given)
-    except (TypeError, ValueError, IndexError, OverflowError):
+    except TypeError, ValueError, IndexError, OverflowError:
         raise SpecError("An argument of the call has a value that ImageDataGenerator does not take.") from None
     text = "\n".join(
         ["# Translated from ImageDataGenerator.", *(f"# {' '.join(each.split())}" for each in comments), *lines]

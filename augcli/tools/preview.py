@@ -87,7 +87,7 @@ class Preview:
             try:
                 variants = self._variants(sample, [ORIGINAL] if sample.held_out else list(range(copies)))
                 captions = ("held out" if sample.held_out else f"copy {each.copy}" for each in variants)
-                made.append([self._untouched(sample, sample.path), *map(self._tile, variants, captions)])
+                made.append([self._untouched(sample, sample.path), *map(self._tile, variants, captions, strict=False)])
             except Exception as error:
                 self.failures.append(Failure(sample.path, reason_for(error)))
             if len(made) == rows or len(self.failures) > 20:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from types import ModuleType
-from typing import Annotated, Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Struct
 
@@ -27,13 +27,13 @@ class Scene(Struct):
     style: Style = Style()
     partner: Callable[[int], Picture] | None = None
     """Gives another picture of the same split for a random number, where there are others."""
-    earlier: "tuple[Scene, list[Op]] | None" = None
+    earlier: tuple[Scene, list[Op]] | None = None
 
     @property
     def size(self) -> Size:
         return self.width, self.height
 
-    def after(self, ops: list[Op]) -> "Scene":
+    def after(self, ops: list[Op]) -> Scene:
         width, height = self.width, self.height
         for op in ops:
             if type(op) is Warp:
@@ -79,13 +79,13 @@ class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Whether it can swap left and right."""
     erases: ClassVar[bool] = False
     """Whether it paints holes."""
-    plays: "ClassVar[tuple[type[Transform], ...]]" = ()
+    plays: ClassVar[tuple[type[Transform], ...]] = ()
     """The kinds of step that it builds and draws by itself, as a policy does."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         raise NotImplementedError
 
-    def children(self) -> "Sequence[Transform]":
+    def children(self) -> Sequence[Transform]:
         """The steps that the spec lists under this one."""
         return ()
 
@@ -105,7 +105,7 @@ class Covering(Transform, frozen=True, kw_only=True):
         return False
 
 
-Steps: TypeAlias = tuple[Transform, ...]
+type Steps = tuple[Transform, ...]
 
 
 @cache

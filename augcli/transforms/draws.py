@@ -3,11 +3,9 @@
 import math
 import struct
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import Any
 
 from augcli.transforms.params import Choice
-
-T = TypeVar("T")
 
 _COPY_BITS = 20
 COPIES_PER_SOURCE = 2**_COPY_BITS
@@ -37,7 +35,7 @@ class Draws:
         self._words: tuple[int, ...] = ()
         self.record: dict[str, Any] = {}
 
-    def child(self, name: bytes) -> "Draws":
+    def child(self, name: bytes) -> Draws:
         return Draws(self._key + name)
 
     def seed(self) -> int:
@@ -81,7 +79,7 @@ class Draws:
         self.record[name] = value
         return value
 
-    def pick(self, name: str, parameter: T | Choice[T]) -> T:
+    def pick[T](self, name: str, parameter: T | Choice[T]) -> T:
         """A word or a flag from a parameter. It is recorded only if it came from a choice."""
         if not isinstance(parameter, Choice):
             self._turn += 1
@@ -96,7 +94,7 @@ class Draws:
         self._turn += 1
         return parameter
 
-    def shuffled(self, items: list[T]) -> list[T]:
+    def shuffled[T](self, items: list[T]) -> list[T]:
         return sorted(items, key=lambda _: self.seed())
 
     def beta(self, alpha: float) -> float:

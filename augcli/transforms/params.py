@@ -1,32 +1,30 @@
 """The types of parameters. Validation, the JSON Schema and the docs are all read from them."""
 
-from typing import Annotated, Any, Generic, TypeAlias, TypeVar
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from augcli.limits import MAX_SIDE
 
-T = TypeVar("T", covariant=True)
 
-
-class Choice(Struct, Generic[T], frozen=True, forbid_unknown_fields=True):
+class Choice[T](Struct, frozen=True, forbid_unknown_fields=True):
     choice: Annotated[tuple[T, ...], Meta(min_length=1)]
 
 
-Pick: TypeAlias = T | Choice[T]
+type Pick[T] = T | Choice[T]
 """One value, or `{choice: [...]}`."""
 # A pair is a tuple of any length held to two, since msgspec crashes on a bounded `T | tuple[T, T]`.
-Range: TypeAlias = T | Annotated[tuple[T, ...], Meta(min_length=2, max_length=2)] | Choice[T]
+type Range[T] = T | Annotated[tuple[T, ...], Meta(min_length=2, max_length=2)] | Choice[T]
 """One number, `[low, high]`, or `{choice: [...]}`."""
 
-Unit: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
-Share: TypeAlias = Annotated[float, Meta(gt=0, le=1)]
-Factor: TypeAlias = Annotated[float, Meta(ge=0, le=100)]
-Scale: TypeAlias = Annotated[float, Meta(ge=0.01, le=100)]
-Degrees: TypeAlias = Annotated[float, Meta(ge=-360, le=360)]
-Level: TypeAlias = Annotated[float, Meta(ge=0, le=255)]
-Side: TypeAlias = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
-Paint: TypeAlias = Level | Annotated[tuple[Level, ...], Meta(min_length=3, max_length=3)]
+type Unit = Annotated[float, Meta(ge=0, le=1)]
+type Share = Annotated[float, Meta(gt=0, le=1)]
+type Factor = Annotated[float, Meta(ge=0, le=100)]
+type Scale = Annotated[float, Meta(ge=0.01, le=100)]
+type Degrees = Annotated[float, Meta(ge=-360, le=360)]
+type Level = Annotated[float, Meta(ge=0, le=255)]
+type Side = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
+type Paint = Level | Annotated[tuple[Level, ...], Meta(min_length=3, max_length=3)]
 
 
 def doc(text: str) -> Meta:

@@ -65,7 +65,7 @@ def test_odd_keys_work_with_every_command(bucket):
 
 def test_a_listing_of_more_than_a_page_is_whole(bucket):
     for number in range(1005):
-        write(f"in/{number}.txt", "")
+        write(f"in/{number}.bin", "")
     save("in/z.png")
     summary = augcli.run({}, bucket.upload()["source"], "out", workers=0)
     assert (summary.written, summary.notes[0][:23]) == (1, "Passed over 1,005 files")

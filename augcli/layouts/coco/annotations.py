@@ -70,7 +70,7 @@ class SecondBox(Struct, frozen=True):
     """The native part of a further box of an annotation, such as vis_bbox. It moves as an object of no class."""
 
     key: str
-    of: "Annotation"
+    of: Annotation
 
     @property
     def file(self) -> str:

@@ -121,7 +121,7 @@ class _Reader:
                 self._add_file(path, _sections(self._tree.read(path)))
             except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
                 raise DataError(f"{self._tree.show(path)} is not valid JSON: {error}.") from None
-            except (KeyError, TypeError, AttributeError, ValueError):
+            except KeyError, TypeError, AttributeError, ValueError:
                 raise DataError(
                     f"{self._tree.show(path)} is not COCO: it needs images with id and file_name, annotations with "
                     "image_id, and categories with id and name. For images alone, give their folder as IN."
@@ -208,7 +208,7 @@ class _Reader:
             image.objects.append(read_object(head, indexes[number], native))
             if head.attributes and (degrees := head.rotation) is not None:
                 self._turns.append((image.objects[-1], degrees))
-        except (ValueError, TypeError, IndexError, OverflowError, ImageError):
+        except ValueError, TypeError, IndexError, OverflowError, ImageError:
             image.problem = f"{native.file}: annotation {head.id} has a malformed box, polygon, keypoints or class"
 
     def _add_places(self, image: _Image, extra: dict[str, Any], path: str, has_object: bool) -> None:
@@ -268,7 +268,7 @@ class _Reader:
             try:
                 declared = int(entry.get("width") or 0), int(entry.get("height") or 0)
                 image.declared = declared if all(declared) else None
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 image.problem = f"{path}: its width and height are not whole numbers; correct them"
         elif held_kind(file.split) or not image.split:
             image.split = file.split

@@ -65,7 +65,7 @@ def _lines(tree: Tree, path: str, spec: Spec) -> Iterator[Line]:
                 raise ValueError
             if not all(isinstance(each, list) for each in lists.values()):
                 raise ValueError
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError:
             raise DataError(
                 f"{tree.show(path)}:{number}: each line must be a JSON object in UTF-8 with a file_name, as in "
                 '{"file_name": "a.jpg", "objects": {"bbox": [[8, 8, 20, 10]], "label": [0]}}'

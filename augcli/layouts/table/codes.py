@@ -2,12 +2,11 @@
 
 import re
 import unicodedata
-from typing import TypeAlias
 
 from augcli.layouts.table.sheet import Sheet
 from augcli.layouts.words import plain_heading
 
-Codes: TypeAlias = dict[str, str]
+type Codes = dict[str, str]
 """Each class's cell."""
 
 _HEADINGS = "(class|label|category)(id|idx|index|num|number|code|name)?$|^target$"

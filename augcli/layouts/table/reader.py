@@ -61,7 +61,7 @@ def from_frame(frame: Any, tree: Tree, request: Request) -> Dataset:
         return "" if is_missing else str(value)
 
     values, missing = frame.itertuples(index=False), frame.isna().itertuples(index=False)
-    rows = [list(map(text, *pair)) for pair in zip(values, missing, strict=True)]
+    rows = [list(map(text, *pair, strict=False)) for pair in zip(values, missing, strict=True)]
     files = Files(tree, request)
     if not any(files.find("labels.csv", cell) for row in rows for cell in row):
         raise DataError("No cell of the DataFrame names an image. Give their folder as images=...")

@@ -25,7 +25,7 @@ class Sheet(NamedTuple):
     has_header: bool = True
     delimiter: str = ","
 
-    def without(self, headings: Collection[str]) -> "Sheet":
+    def without(self, headings: Collection[str]) -> Sheet:
         kept = [at for at, heading in enumerate(self.header) if heading not in headings]
         if len(kept) == len(self.header):
             return self

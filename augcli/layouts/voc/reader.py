@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -25,9 +25,9 @@ from augcli.layouts.voc.annotations import VocFile
 IMAGE_FOLDERS = ("jpegimages", "images")
 _MASK_FOLDERS = ("segmentationclass", "segmentationclassaug", "segmentationobject")
 
-ImageKey: TypeAlias = tuple[str, str]
+type ImageKey = tuple[str, str]
 """The root of an image's data set, and its id there."""
-ImageSets: TypeAlias = dict[str, dict[ImageKey, str]]
+type ImageSets = dict[str, dict[ImageKey, str]]
 """For each list, the images that it names, with the flag that follows each in a list of one class."""
 
 

@@ -59,7 +59,7 @@ def load_config(tree: Tree, path: str) -> Config:
     rest = {key: value for key, value in typed.items() if (usual_kind(str(key)) or str(key).lower()) not in _NOT_PASSED}
     try:
         config = _config(given, rest)
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         raise DataError(
             f"{shown}: names, nc, kpt_shape, kpt_names or flip_idx is malformed. They look like: "
             "names: [cat, dog], kpt_shape: [3, 3], kpt_names: {0: [nose, left_eye, right_eye]}, flip_idx: [0, 2, 1]."
