@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint docs bench bench-convert clean
+.PHONY: demo test test-lowest lint docs bench bench-convert bench-twins clean
 
 demo: .venv/.runtime
 	$(BIN)/python scripts/draw_demo.py build/demo/in
@@ -38,6 +38,9 @@ bench: .venv/.runtime .venv-peer/.ready
 bench-convert: .venv/.runtime .venv-datumaro/.ready
 	$(BIN)/python benchmarks/convert.py $(DATA)
 
+bench-twins: .venv/.runtime .venv-peer/.ready
+	$(BIN)/python benchmarks/twins.py $(DATA)
+
 clean:
 	rm -rf .venv .venv-lowest .venv-peer .venv-datumaro build dist
 
@@ -60,7 +63,7 @@ clean:
 # Without PyTorch, which Albumentations would import at a cost that flatters augcli.
 .venv-peer/.ready:
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install -q albumentations==2.0.8 -e .
+	.venv-peer/bin/pip install -q albumentations==2.0.8 cleanvision==0.3.7 -e .
 	touch $@
 
 .venv-datumaro/.ready:

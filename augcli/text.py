@@ -16,7 +16,7 @@ def escape(path: str) -> str:
     return path if path.isascii() else re.sub("[\udc80-\udcff]", lambda byte: f"\0{ord(byte[0]) & 255:02x}", path)
 
 
-def _unescape(path: str) -> str:
+def unescape(path: str) -> str:
     return re.sub("\0([89a-f][0-9a-f])", lambda code: chr(0xDC00 + int(code[1], 16)), path) if "\0" in path else path
 
 
@@ -42,4 +42,4 @@ def to_json(value: Any) -> bytes:
 
 def from_json(text: bytes, decode: Callable[[bytes], Any] = msgspec.json.decode) -> Any:
     value = decode(text)
-    return _converted(value, _unescape) if b"\\u0000" in text else value
+    return _converted(value, unescape) if b"\\u0000" in text else value

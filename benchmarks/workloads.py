@@ -59,7 +59,7 @@ def prepare(name, source, scratch):
 def timed(command):
     os.sync()  # Or one side would pay for writing out the other's files.
     start = time.perf_counter()
-    subprocess.run([str(word) for word in command], check=True)
+    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
 
 

@@ -116,8 +116,8 @@ def files(root="out"):
 
 
 def names(root="out"):
-    """The files, but for manifests."""
-    return [path for path in files(root) if not path.endswith(".jsonl")]
+    """The files, but for augcli's own records."""
+    return [path for path in files(root) if not path.endswith((".jsonl", ".twins"))]
 
 
 def records(root="out", prefix="aug"):

@@ -54,7 +54,11 @@ def test_the_demo_s_pictures():
 
 
 def test_each_spec_shown_is_valid():
-    specs = [text for page in ("README.md", "docs/spec.md", "docs/normalize.md") for text in blocks(page, "yaml")]
+    specs = [
+        text
+        for page in ("README.md", "docs/spec.md", "docs/normalize.md", "docs/splitting.md")
+        for text in blocks(page, "yaml")
+    ]
     for text in re.findall(r"`(\w+: [^`]+)`", (ROOT / "docs/keras.md").read_text()):
         specs.append(text if text.startswith(("fill", "split", "normalize")) else f"transforms: [{{{text}}}]")
     assert len([parse_spec(text) for text in specs]) > 20

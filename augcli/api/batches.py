@@ -187,7 +187,7 @@ def flow(
     augmenter = Augmenter(loaded, dataset)
     normalizer = make_normalizer(dataset, augmenter, pool) if loaded.normalize else None
     has_training = not all(held_kind(sample.split) for sample in dataset.samples)
-    counts = zip(dataset.samples, copy_counts(dataset, loaded)[0], strict=True)
+    counts = zip(dataset.samples, copy_counts(dataset, loaded), strict=True)
     chosen = [
         (sample, 1 if sample.held_out else count) for sample, count in counts if _is_in(sample, subset, has_training)
     ]

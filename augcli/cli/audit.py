@@ -1,62 +1,98 @@
 """augcli check, verify and explain"""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import click
 
 from augcli.cli.options import PATH, input_options, json_option, source_of, workers_option
 from augcli.cli.report import emit, emit_json, printable, say, say_failures
 from augcli.errors import counted
 
+if TYPE_CHECKING:
+    from augcli.spec import Spec
+    from augcli.tools.check import Audit
+
+_MOST_ROWS, _MOST_EXAMPLES = 16, 2
+
 
 @click.command()
-@click.argument("spec", type=PATH)
-@click.argument("source", type=PATH, metavar="[IN]", required=False)
+@click.argument("first", type=PATH, metavar="[SPEC]")
+@click.argument("second", type=PATH, metavar="[IN]", required=False)
+@click.option("--report", type=PATH, metavar="FILE", help="Also write one HTML page, with charts and pictures.")
 @workers_option
 @json_option
 @input_options
 def check(
-    spec: str, source: str | None, workers: int | None, as_json: bool, plugins: tuple[str, ...], **where: str | None
-) -> int:
-    """Validate a spec, and audit the data if IN is given.
+    first: str, second: str | None, report: str | None, workers: int | None, as_json: bool, plugins: tuple[str, ...],
+    **where: str | None,
+) -> int:  # fmt: skip
+    """Audit a data set, validate a spec, or both.
 
-    It finds unreadable images, bad labels and files repeated across splits, and counts the classes.
-    It exits 1 if it finds a problem.
+    It counts the classes of each split. Unreadable files, malformed labels and twins across splits are
+    problems, and give exit 1. Twins with different classes, missing classes, odd boxes and blank images
+    are warnings.
 
     \b
     Examples:
+      augcli check photos/
+      augcli check photos/ --report report.html
       augcli check spec.yaml
-      augcli check spec.yaml photos/
+      augcli check spec.yaml photos/ --json
     """
-    from augcli.layouts import check_target
+    from augcli.execution.dispatch import Workers
     from augcli.runner import Input
     from augcli.spec import load_spec
     from augcli.tools.check import audit
+    from augcli.tools.check.argument import is_spec
 
-    loaded = load_spec(spec, plugins)
-    if source is None:
-        check_target(loaded)
-        say(f"{spec} is valid: {counted(len(loaded.all_steps), 'step')}, {counted(loaded.copies, 'copy', 'copies')}.")
-        if as_json:
-            emit_json({"problems": []})
-        return 0
-    result = audit(loaded, Input(source_of(source), **where), workers)
+    spec = load_spec(first, plugins) if second is not None or is_spec(first) else None
+    if spec and second is None:
+        if report:
+            raise click.UsageError("--report needs a data set, as in: augcli check spec.yaml photos/ --report FILE")
+        return _check_spec(first, spec, as_json)
+    if report is not None:
+        from augcli.tools.report import check_destination, write_report
+
+        check_destination(report)
+    pool = Workers(workers, spec.plugins if spec else ())
+    result = audit(spec, Input(source_of(first if second is None else second), **where), pool)
     if as_json:
-        emit_json(result)
+        emit_json(result.as_json())
     else:
-        emit(
-            f"Layout: {result.layout}, {counted(result.sources, 'source')}, {counted(len(result.problems), 'problem')}."
-        )
-        for line in (*_class_table(result.classes), *result.notes):
+        for line in _audit_lines(result):
             emit(printable(line))
     say_failures(result.problems, "Problem")
+    if report is not None:
+        write_report(result, report, pool)
+        say(f"Wrote {report}.")
     return 1 if result.problems else 0
 
 
-def _class_table(classes: dict[str, dict[str, int]]) -> list[str]:
-    splits = sorted({split for counts in classes.values() for split in counts})
-    width = max(map(len, ["class", *classes]))
-    rows = [["class", *(split or "images" for split in splits)]]
-    rows += [[name, *(f"{counts.get(split, 0):,}" for split in splits)] for name, counts in classes.items()]
-    return [f"  {name:<{width}}" + "".join(f" {cell:>10}" for cell in cells) for name, *cells in rows if classes]
+def _check_spec(name: str, spec: Spec, as_json: bool) -> int:
+    from augcli.layouts import check_target
+
+    check_target(spec)
+    say(f"{name} is valid: {counted(len(spec.all_steps), 'step')}, {counted(spec.copies, 'copy', 'copies')}.")
+    if as_json:
+        emit_json({"problems": [], "warnings": []})
+    return 0
+
+
+def _audit_lines(result: Audit) -> Iterator[str]:
+    from augcli.tools.check.findings import KINDS, by_kind, heading
+    from augcli.tools.check.table import ClassTable
+
+    counts = counted(result.sources, "source"), counted(len(result.problems), "problem")
+    warnings = [counted(len(result.warnings), "warning")] if result.warnings else []
+    yield f"Layout: {', '.join([result.dataset.layout, *counts, *warnings])}."
+    yield from ClassTable(result.census, _MOST_ROWS).lines()
+    yield from result.notes
+    for kind, findings in by_kind(result.findings).items():
+        level = "Problem" if KINDS[kind].is_problem else "Warning"
+        yield f"{level}: {heading(kind, len(findings))}. {KINDS[kind].advice}"
+        if not KINDS[kind].is_problem:  # Problems are all listed, on standard error.
+            yield from (f"  {each.path}: {each.reason}" for each in findings[:_MOST_EXAMPLES])
 
 
 @click.command()

@@ -17,7 +17,12 @@ from augcli.errors import SpecError, nearest_name
 )
 @click.option("--steps", is_flag=True, help="A row per step, at the ends of its ranges, on one source.")
 @click.option("--rows", type=click.IntRange(1, 100), default=6, show_default=True, help="Sources to show.")
-@click.option("-n", "--copies", type=click.IntRange(1, 20), help="Copies to show. [default: the spec's, 3 to 8]")
+@click.option(
+    "-n",
+    "--copies",
+    type=click.IntRange(0, 20),
+    help="Copies to show; 0 for the labels alone. [default: the spec's, 3 to 8]",
+)
 @click.option("--seed", type=int, metavar="N", help="Overrides the spec.")
 @input_options
 def preview(
@@ -29,6 +34,7 @@ def preview(
     \b
     Examples:
       augcli preview spec.yaml photos/ -o sheet.png
+      augcli preview spec.yaml photos/ -n 0 --rows 24
       augcli preview spec.yaml photos/cat.jpg --steps
     """
     from augcli.runner import Input
@@ -37,7 +43,8 @@ def preview(
 
     loaded = with_overrides(load_spec(spec, plugins), seed=seed)
     sheet = Preview(loaded, Input(source_of(source), **where), output)
-    sheet.save(sheet.step_rows() if steps else sheet.source_rows(rows, copies or min(max(loaded.copies, 3), 8)))
+    shown = min(max(loaded.copies, 3), 8) if copies is None else copies
+    sheet.save(sheet.step_rows() if steps else sheet.source_rows(rows, shown))
     say_failures(sheet.failures)
     say(f"Wrote {output}.")
     return 1 if sheet.failures else 0

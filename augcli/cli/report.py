@@ -10,6 +10,7 @@ from augcli.errors import counted, some
 
 if TYPE_CHECKING:
     from augcli.runner import Failure, Summary
+    from augcli.tools.check.findings import Finding
 
 
 def say(text: str) -> None:
@@ -38,7 +39,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def say_failures(failures: Iterable[Failure], word: str = "Failed") -> None:
+def say_failures(failures: Iterable[Failure | Finding], word: str = "Failed") -> None:
     for failure in failures:
         say(printable(f"{word}: {failure.path}: {failure.reason}"))
 

@@ -1,6 +1,7 @@
 """The classes of a data set."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
@@ -48,6 +49,16 @@ class Classes(Struct, frozen=True):
         indexes = (item.class_index for item in objects if item.class_index != NO_CLASS)
         return tuple(dict.fromkeys(self.items[index].name for index in indexes))
 
+    def count(self, objects: Iterable[Object]) -> Counter[int]:
+        """How many objects there are of each class index."""
+        return Counter(item.class_index for item in objects if item.class_index != NO_CLASS and not item.is_echo)
+
+    def count_names(self, objects: Iterable[Object]) -> Counter[str]:
+        counts = Counter[str]()
+        for index, count in self.count(objects).items():
+            counts[self.items[index].name] += count
+        return counts
+
     def find(self, word: str) -> list[int]:
         """The indexes of the classes with that name, or else with that id."""
         if named := [index for index, item in enumerate(self.items) if item.name == word]:
@@ -55,6 +66,10 @@ class Classes(Struct, frozen=True):
         if any(item.name.isdecimal() and item.name != str(item.id) for item in self.items):
             return []  # Where names are numbers too, a number is a name.
         return [index for index, item in enumerate(self.items) if item.id is not None and str(item.id) == word]
+
+    def word(self, index: int) -> str:
+        """What stands for a class in a record, and stays true as long as its labels do."""
+        return str(index) if self.written_as == "ids" else self.name(index)
 
     def identity(self, index: int) -> Any:
         if self.written_as == "names":

@@ -69,6 +69,10 @@ class Sample(Struct, frozen=True):
     """The path of its own, if it has one."""
     moved_from: str | None = None
     """Its split in IN, if the spec's `split` gave it another."""
+    made_from: tuple[str, ...] = ()
+    """The hashes of its ancestors, if it is the output of an earlier run."""
+    weight: int = 1
+    """How often it is drawn as a partner for mixing."""
     format: str | None = None
     """The format that it needs, if not its own or the spec's."""
     is_labelled: bool = True

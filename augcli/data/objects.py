@@ -33,6 +33,8 @@ class Object(Struct, gc=False):
     packed: Any = None
     """Its polygons or run lengths as COCO's JSON text, until a worker needs them."""
     is_crowd: bool = False
+    is_echo: bool = False
+    """Another label file lists it too, as COCO's instances and keypoints both list a person."""
     attributes: dict[str, Any] | None = None
     """What other layouts can hold too, such as `difficult`."""
     native: Any = None

@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 
-from augcli.data.splits import kind_of, renamed_split
+from augcli.data.splits import kind_of, renamed_split, split_word
 from augcli.store import join
 
 
@@ -29,12 +29,13 @@ def relocated(path: str, old: str, new: str) -> str:
     """A path under another split: train2017/ becomes val2017/, and a path without a split goes under one."""
     if old == new:
         return path
+    word = found[0] if (found := split_word(new)) else new
     if old and (found := re.search(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])", path)):
-        return path[: found.start()] + (renamed_split(old, new) if kind_of(old) else new) + path[found.end() :]
+        return path[: found.start()] + (renamed_split(old, word) if kind_of(old) else new) + path[found.end() :]
     parts = path.split("/")
     for at, part in enumerate(parts if kind_of(old) else ()):
         if kind_of(part) == kind_of(old):  # As the masks of x_train lie in y_train.
-            return "/".join([*parts[:at], renamed_split(part, new), *parts[at + 1 :]])
+            return "/".join([*parts[:at], renamed_split(part, word), *parts[at + 1 :]])
     return join(new, path)
 
 

@@ -49,6 +49,11 @@ def plain_split(split: str) -> str:
     return kind_of(split) or split or "train"
 
 
+def split_order(split: str) -> tuple[int, str]:
+    """A key that puts training first and tests last."""
+    return ("", "val", "test").index(held_kind(split)), split
+
+
 def split_within(name: str) -> str:
     """The split that a file's name speaks of, as train2017 in instances_train2017."""
     if not (word := split_word(name)):

@@ -124,6 +124,10 @@ def moved(path: str, sample: Sample) -> str:
     return path if sample.moved_from is None else relocated(path, sample.moved_from, sample.split)
 
 
+def unpoolable(cause: str, to: str) -> str:
+    return f"split.redo would move images between splits whose {cause}. Add --to {to}, which writes them all alike."
+
+
 def split_folder(sample: Sample) -> str:
     return folder_name(plain_split(sample.split))
 

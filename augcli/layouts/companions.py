@@ -48,7 +48,7 @@ class WithCompanions(Writer):
     def _lines(self, sample: Sample) -> Iterator[tuple[Any, ...]]:
         kind = kind_of(sample.split) or "train"
         named = [each for each in self._lists if sample.path in each.members]
-        is_at_home = any(kind_of(each.split) == kind for each in named)
+        is_at_home = any(kind_of(each.split) == kind and not _lacks_own_list(each, sample) for each in named)
         fitting = [each for each in named if _may_name(each, sample, kind)]
         if not is_at_home and (models := [each for each in named or self._lists if each.split]) and sample.split:
             fitting.append(self._list_for(kind, models[0]))
@@ -101,10 +101,17 @@ def _parted(entry: Any) -> tuple[list[Any], Any]:
     return (entry["lists"], entry["own"]) if isinstance(entry, dict) else ([], entry)
 
 
+def _lacks_own_list(listed: ImageList, sample: Sample) -> bool:
+    """Being in trainval.txt does not put a source that comes from val into train.txt."""
+    return is_for_both(listed.split) and bool(held_kind(sample.moved_from or ""))
+
+
 def _may_name(listed: ImageList, sample: Sample, kind: str) -> bool:
     """A list for training never names what is held out."""
-    if not listed.split or held_kind(listed.split):
+    if not listed.split:
         return True
+    if held_kind(listed.split):
+        return sample.moved_from is None or held_kind(listed.split) == kind
     return not sample.held_out or kind == "train" or (is_for_both(listed.split) and kind == "val")
 
 

@@ -24,6 +24,7 @@ from augcli.plan.outputs import Plan
 from augcli.spec.canonical import as_data
 from augcli.spec.model import Settings
 from augcli.store import join
+from augcli.twins.cache import save_cache
 
 ASIDE = ".aside"
 """Ends the name of a file that was set aside, so that no loader takes it for an image."""
@@ -71,6 +72,7 @@ class _Application:
     def run(self, folders: set[str], progress: Progress) -> int:
         was_interrupted = bool(self._manifest.journals())
         self._clear_the_way(was_interrupted)
+        save_cache(self._plan.twins, self._store, self._root, self._plan.spec.prefix)
         progress.start(output_count(self._changes.todo))
         progress.outputs(image_paths(self._changes.current), 0)
         written, has_lost_work = self._write(progress)

@@ -103,9 +103,9 @@ class Comparison:
 
     def _describe_anew(self, record: Record, job: Job) -> None:
         """A cell of a CSV, say, may change without making any output stale."""
-        before = record.entry, record.classes, record.inherited
+        before = record.entry, record.classes, record.made_from, record.inherited
         described(record, job)
-        if before != (record.entry, record.classes, False):
+        if before != (record.entry, record.classes, record.made_from, False):
             self._changes.own.renewed[record.path] = encode_record(replace(record, inherited=False))
 
     def _others_at(self, paths: list[str], ours: list[str], hashes: dict[str, str]) -> dict[str, str]:

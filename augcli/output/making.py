@@ -32,6 +32,7 @@ def described(record: Record, job: Job) -> None:
     is_listed = job.entry != NULL and not (job.is_blend and record.copy is not None)
     record.entry = job.entry if is_listed else NULL  # Only that very object is left out of a line.
     record.classes = job.sample.classes if job.is_blend else None
+    record.made_from = job.sample.made_from
 
 
 def _outputs(recipe: Recipe, job: Job, read: SourceBytes | str, outcome: Outcome) -> Iterator[tuple[bytes, Files]]:
@@ -88,6 +89,8 @@ def _record(
         encoded_masks = map(codec.encode_mask, masks, variant.source.masks, strict=False)
         files += zip(paths[1:], [*encoded_masks, *texts], strict=True)
         record.labels = {path: sha256(content).hexdigest() for path, content in files[1:]}
+        classes = recipe.writer.classes
+        record.objects = {classes.word(index): count for index, count in classes.count(variant.objects).items()}
         record.dropped, record.clipped = variant.dropped, variant.source.clipped
     elif job.is_blend and copy is not None:
         data = {name: round(weight, 6) for name, weight in sorted(variant.weights.items())}

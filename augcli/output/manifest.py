@@ -77,6 +77,10 @@ class Record(Struct, omit_defaults=True, gc=False):
     """What they say of its source."""
     classes: tuple[str, ...] | None = None
     """Its source's, in a run that blends classes."""
+    made_from: tuple[str, ...] = ()
+    """The hashes of its source's ancestors, if that is an earlier output."""
+    objects: dict[str, int] = {}
+    """How many it has of each class, by `Classes.word`."""
     dropped: int = 0
     clipped: int = 0
     adopted: tuple[str, ...] = ()
@@ -99,7 +103,10 @@ class Tally(Struct, gc=False):
     path: str
     source: str
     sha256: str
+    source_sha256: str
     size: tuple[int, int]
+    split: str = ""
+    objects: dict[str, int] = {}
     dropped: int = 0
     clipped: int = 0
 

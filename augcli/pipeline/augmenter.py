@@ -61,7 +61,7 @@ class Augmenter:
         self.partners: dict[tuple[Any, ...], list[Sample]] = defaultdict(list)
         """The sources that can be mixed with one another, if the spec mixes."""
         for sample in dataset.samples if spec.mixes else ():
-            self.partners[_mixing_group(sample)].append(sample)
+            self.partners[_mixing_group(sample)] += [sample] * sample.weight
         self._resizes = {is_copy: self._leading_resize(self.steps(is_copy)) for is_copy in (False, True)}
         if (
             dataset.has_objects

@@ -1,6 +1,6 @@
 """Reads one source and turns it into an upright picture with its labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -17,7 +17,7 @@ from augcli.engine.render import labels_after
 from augcli.engine.resample import warp_mask
 from augcli.errors import ImageError
 from augcli.execution import memory
-from augcli.limits import check_size
+from augcli.limits import MAX_SIDE, check_size
 from augcli.pipeline import masks
 from augcli.pixels import Array, Size, size_of
 from augcli.transforms.base import Scene, Transform
@@ -27,7 +27,7 @@ _ORIENTATIONS = {
     1: (1, 0, 0, 1), 2: (-1, 0, 0, 1), 3: (-1, 0, 0, -1), 4: (1, 0, 0, -1),
     5: (0, 1, 1, 0), 6: (0, -1, 1, 0), 7: (0, -1, -1, 0), 8: (0, 1, -1, 0),
 }  # fmt: skip
-_SMALLEST_REDUCTION = 8
+GLANCED_SIDE = 32
 _NOT_FOR_WORKERS: dict[str, Any] = {"passed_over": (), "claimed": frozenset(), "lists": ()}
 # Large ids and other values of JSON that MessagePack lacks rule that format out.
 _encode_labels = msgspec.json.Encoder(enc_hook=lambda native: native.identity()).encode
@@ -103,24 +103,19 @@ class Sources:
         kind = self.dataset.classes.identity(item.class_index)
         return kind, item.box, outline, item.keypoints, item.is_crowd, item.attributes, item.native
 
+    def glimpse(self, sample: Sample, read: SourceBytes, least_side: int) -> codec.Decoded:
+        """The stored picture alone. A JPEG is decoded at the smallest fraction that keeps so many pixels on a side."""
+        return _decoded(sample, read, lambda size: _largest_reduction(min(size) / least_side))
+
     def open(self, sample: Sample, read: SourceBytes, resize: Transform | None = None, glance: bool = False) -> Source:
         """`resize` is a fixed step that is sure to come first, so a JPEG need not be decoded any larger.
 
         With `glance` no step will follow and its pixels are not needed, so it is decoded only to find damage.
         """
-
-        def admit(size: Size, reducible: bool) -> int:
-            reduction = 1
-            if reducible and (resize or glance):
-                reduction = _reduction_for(resize, size) if resize else _SMALLEST_REDUCTION
-            memory.reserve(size[0] * size[1] // reduction**2)
-            return reduction
-
-        if sample.pixels is None:
-            decoded = codec.decode(read.data, admit)
+        if resize:
+            decoded = _decoded(sample, read, lambda size: _reduction_for(resize, size))
         else:
-            decoded = codec.Decoded(sample.pixels, size_of(sample.pixels))
-            check_size(*decoded.size)
+            decoded = self.glimpse(sample, read, GLANCED_SIDE if glance else MAX_SIDE)
         source = Source(_upright_picture(decoded), decoded)
         if glance and self._has_only_sound_boxes(sample, decoded.size):
             source.picture.labels = Labels(list(sample.objects))  # Regions would take half as long as decoding.
@@ -187,10 +182,25 @@ def hash_sources(sources: Sources, samples: list[Sample]) -> list[tuple[str, str
     ]
 
 
+def _decoded(sample: Sample, read: SourceBytes, reduction_for: Callable[[Size], int]) -> codec.Decoded:
+    def admit(size: Size, reducible: bool) -> int:
+        reduction = reduction_for(size) if reducible else 1
+        memory.reserve(size[0] * size[1] // reduction**2)
+        return reduction
+
+    if sample.pixels is None:
+        return codec.decode(read.data, admit)
+    check_size(*size_of(sample.pixels))
+    return codec.Decoded(sample.pixels, size_of(sample.pixels))
+
+
 def _reduction_for(resize: Transform, size: Size) -> int:
     shrink = resize.draw(Draws(b""), Scene(*size))[0]
     assert isinstance(shrink, Warp)
-    most = min(size[0] / shrink.size[0], size[1] / shrink.size[1])
+    return _largest_reduction(min(size[0] / shrink.size[0], size[1] / shrink.size[1]))
+
+
+def _largest_reduction(most: float) -> int:
     return next((factor for factor in (8, 4, 2) if factor <= most), 1)
 
 

@@ -14,6 +14,7 @@ from augcli.pipeline.augmenter import ORIGINAL, Augmenter
 from augcli.pipeline.normalizer import Normalizer
 from augcli.pipeline.source import SourceBytes
 from augcli.plan.balance import copy_counts
+from augcli.plan.groups import Relatives
 from augcli.plan.keys import output_keys
 from augcli.plan.names import Job, name_jobs
 from augcli.plan.prepare import prepare
@@ -21,6 +22,7 @@ from augcli.plan.statistics import make_normalizer, notes_on_fit, statistics_nam
 from augcli.spec import Spec
 from augcli.store import Store, join
 from augcli.text import from_json
+from augcli.twins.cache import Cache, load_cache
 
 
 class Recipe(Struct, frozen=True):
@@ -49,6 +51,8 @@ class Plan(Struct, frozen=True):
     notes: list[str]
     order: dict[str, int]
     """Each source's place in IN, which is its place in the index files. Those that the spec leaves out have one too."""
+    twins: Cache | None = None
+    """For the next run, if this one looked for twins."""
 
     def entries(self) -> Iterator[Any]:
         """What the index files say of each source that gets a listed output."""
@@ -63,12 +67,14 @@ def decoded_entries(entries: Iterable[Raw]) -> Iterator[Any]:
 
 def plan_outputs(given: Dataset, spec: Spec, out: tuple[Store, str], workers: Workers) -> Plan:
     store, root = out
-    dataset = prepare(given, spec, workers)
+    seeks_twins = spec.dedupe or (spec.split and spec.split.twins)
+    relatives = Relatives(given, workers, load_cache(store, root, spec.prefix) if seeks_twins else None)
+    dataset = prepare(given, spec, workers, relatives=relatives)
     order = {path: place for place, path in enumerate(dict.fromkeys(sample.path for sample in given.samples))}
     augmenter, writer = Augmenter(spec, dataset), writer_for(dataset, spec)
-    counts, notes = copy_counts(dataset, spec)
-    jobs = name_jobs(dataset, spec, writer, counts)
+    jobs = name_jobs(dataset, spec, writer, copy_counts(dataset, spec))
     normalizer = make_normalizer(dataset, augmenter, workers, (store, join(root, statistics_name(spec.prefix))))
-    notes += notes_on_fit(dataset, normalizer, spec.normalize)
+    notes = notes_on_fit(dataset, normalizer, spec.normalize)
     keys = output_keys(dataset, augmenter, normalizer, writer, workers)
-    return Plan(spec, dataset, jobs, Recipe(augmenter, normalizer, writer, store, root, keys), notes, order)
+    recipe = Recipe(augmenter, normalizer, writer, store, root, keys)
+    return Plan(spec, dataset, jobs, recipe, notes, order, relatives.finder.cache if seeks_twins else None)

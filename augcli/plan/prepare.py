@@ -5,9 +5,12 @@ from collections.abc import Callable
 from augcli.data import Dataset
 from augcli.errors import DataError
 from augcli.execution.dispatch import Workers
+from augcli.plan.balance import with_partner_weights
 from augcli.plan.classes import Renaming, noting_near_names, with_classes
 from augcli.plan.conversion import converted, route_for
+from augcli.plan.dedupe import without_twins
 from augcli.plan.exclusion import without_excluded
+from augcli.plan.groups import Relatives
 from augcli.plan.legends import mask_classes, with_legends
 from augcli.plan.mask_survey import survey_masks
 from augcli.plan.orientation import with_orientations
@@ -16,9 +19,14 @@ from augcli.spec import Spec
 
 
 def prepare(
-    dataset: Dataset, spec: Spec, workers: Workers, narrow: Callable[[Dataset], Dataset] | None = None
+    dataset: Dataset,
+    spec: Spec,
+    workers: Workers,
+    narrow: Callable[[Dataset], Dataset] | None = None,
+    relatives: Relatives | None = None,
 ) -> Dataset:
-    """`narrow` may leave further sources out, before the split."""
+    """`narrow` may leave further sources out, before the split. `relatives` is for a caller that needs them too."""
+    relatives = relatives or Relatives(dataset, workers)
     _refuse_partial(dataset, spec)
     whole, dataset = dataset, _not_empty(without_excluded(dataset, spec.exclude), spec)
     route = route_for(dataset, spec)
@@ -28,15 +36,17 @@ def prepare(
     dataset = noting_near_names(with_classes(dataset, renaming))
     if narrow:
         dataset = narrow(dataset)
-    dataset = with_splits(_not_empty(dataset, spec), spec, workers)
-    return with_legends(converted(dataset, spec, route), spec, surveys, renaming)
+    if spec.dedupe:
+        dataset = without_twins(dataset, relatives.finder)
+    dataset = with_splits(relatives.ancestry.traced(_not_empty(dataset, spec)), spec, relatives)
+    return with_partner_weights(with_legends(converted(dataset, spec, route), spec, surveys, renaming), spec)
 
 
 def _refuse_partial(dataset: Dataset, spec: Spec) -> None:
     fits = spec.normalize and spec.normalize.needs_statistics and not spec.normalize.statistics
-    if dataset.is_partial and (spec.split or spec.balance or spec.mixes or fits):
+    if dataset.is_partial and (spec.split or spec.dedupe or spec.balance or spec.mixes or fits):
         raise DataError(
-            "split, balance, mixing and fitted statistics need the whole data set. Give a folder, not a list."
+            "split, dedupe, balance, mixing and fitted statistics need the whole data set. Give a folder, not a list."
         )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from augcli.data import Dataset
-from augcli.data.splits import held_kind, kind_of
+from augcli.data.splits import split_order
 from augcli.engine.ops import Warp
 from augcli.errors import AugcliError, counted, some
 from augcli.output.apply import ASIDE, output_count
@@ -13,6 +13,7 @@ from augcli.output.indexes import weights_name
 from augcli.output.manifest import Manifest
 from augcli.pixels import Size
 from augcli.plan.outputs import Plan
+from augcli.runner.outcome import note_on_balance, notes_on_leaks
 from augcli.spec import Spec
 from augcli.store import join
 from augcli.text import escape
@@ -60,6 +61,9 @@ def summarise(plan: Plan, changes: Changes, written: int, worker_notes: list[str
     notes = notes_on_input(dataset) + plan.notes + _notes_on_changes(changes, dry_run) + worker_notes
     if not dry_run:
         notes += _notes_on_output(dataset, plan.spec, changes.own.manifest)
+        notes += notes_on_leaks(plan, changes.own.manifest)
+    if plan.spec.balance:
+        notes.append(note_on_balance(plan, None if dry_run else changes.own.manifest))
     if any(job.is_blend for job in plan.jobs[:1]):
         notes.append(f"Mixed copies have no one class, so train from {weights_name(plan.spec.prefix)}.")
     return Summary(
@@ -75,14 +79,14 @@ def summarise(plan: Plan, changes: Changes, written: int, worker_notes: list[str
         dry_run=dry_run,
         to=plan.spec.to,
         classes=dataset.classes.names or list(dataset.mask_names),
-        splits=_splits(dataset),
+        splits=sources_by_split(dataset),
         carried=_carried(dataset, plan),
     )
 
 
-def _splits(dataset: Dataset) -> dict[str, int]:
+def sources_by_split(dataset: Dataset) -> dict[str, int]:
     counts = Counter(split for split, _ in {(sample.split, sample.path) for sample in dataset.samples})
-    in_order = sorted(counts, key=lambda split: (bool(held_kind(split)), kind_of(split) == "test", split))
+    in_order = sorted(counts, key=split_order)
     return {split or "none": counts[split] for split in in_order} if any(counts) else {}
 
 

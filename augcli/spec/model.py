@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from augcli.engine.ops import Fill
-from augcli.limits import MAX_COPIES, MAX_OUTPUTS, MAX_SIDE
+from augcli.limits import MAX_COPIES, MAX_FOLDS, MAX_OUTPUTS, MAX_SIDE
 from augcli.spec.plugins import Plugin
 from augcli.transforms.base import Steps, active
 from augcli.transforms.params import Paint, Unit, doc
@@ -27,6 +27,7 @@ class CsvOptions(_Section, frozen=True, kw_only=True):
     label_column: Annotated[str | None, doc("The column of classes.")] = None
     split_column: Annotated[str | None, doc("The column that says train, val or test.")] = None
     mask_column: Annotated[str | None, doc("The column that names the masks.")] = None
+    group_column: Annotated[str | None, doc("Under split, rows with one value here stay on one side.")] = None
     encoding: Annotated[str, doc("The file's encoding, such as cp1252 or utf-16.")] = "utf-8"
 
     def __post_init__(self) -> None:
@@ -127,9 +128,26 @@ class Split(_Section, frozen=True, kw_only=True):
     group: Annotated[
         str | None, doc("A regular expression. Paths with the same match, or first group, stay on one side.")
     ] = None
+    folds: Annotated[
+        Annotated[int, Meta(ge=2, le=MAX_FOLDS)] | None, doc("In place of val: divide into this many folds.")
+    ] = None
+    fold: Annotated[int, Meta(ge=0), doc("The fold to hold out as val, counted from 0.")] = 0
+    redo: Annotated[bool, doc("Pool IN's own splits first. With no shares given, they keep theirs.")] = False
+    twins: Annotated[bool, doc("Keep twins on one side. False goes by bytes alone.")] = True
+
+    @property
+    def shares(self) -> dict[str, float]:
+        val = (1 - self.test) / self.folds if self.folds else self.val
+        return {side: share for side, share in (("test", self.test), ("val", val)) if share}
 
     def __post_init__(self) -> None:
-        if not 0 < self.val + self.test < 1:
+        if self.folds and self.val:
+            raise ValueError("folds holds out one fold as val. Give val or folds, not both")
+        if self.fold and not self.folds:
+            raise ValueError("fold needs folds, as in {folds: 5, fold: 1}")
+        if self.folds and self.fold >= self.folds:
+            raise ValueError(f"fold is counted from 0, so the last of {self.folds} is {self.folds - 1}")
+        if self.val + self.test >= 1 or not (self.shares or self.redo):
             raise ValueError("val and test must add up to more than 0 and less than 1")
         try:
             re.compile(self.group or "")
@@ -191,13 +209,16 @@ class Settings(_Section, frozen=True, kw_only=True):
     exclude: Annotated[tuple[str, ...], doc("Glob patterns of sources and label files to pass over.")] = ()
     input: Annotated[InputOptions, doc("What IN holds, where augcli can't tell.")] = InputOptions()
     classes: Annotated[ClassOptions | None, doc("Rename, merge, drop and order classes.")] = None
+    dedupe: Annotated[bool, doc("Leave out all but one of each set of twins.")] = False
     split: Annotated[Split | None, doc("Hold sources out before augmenting.")] = None
     augment_splits: Annotated[
         tuple[str, ...] | None, doc("The splits to augment. By default all but the held-out ones.")
     ] = None
     balance: Annotated[
         bool | Annotated[int, Meta(ge=1, le=MAX_OUTPUTS)],
-        doc("True brings each class up to the largest; a number is each class's count of outputs."),
+        doc(
+            "True evens out the classes, with more copies of the rare ones; a number is each class's count of outputs."
+        ),
     ] = False
     normalize: Annotated[Normalize | None, doc("Rescaling, standardising and whitening, last of all.")] = None
     csv: Annotated[CsvOptions, doc("How to read a CSV, where the defaults don't fit.")] = CsvOptions()

@@ -25,6 +25,7 @@ from augcli.transforms.draws import source_seed
 from augcli.transforms.params import possible
 
 _MARK = b"augcli preview"
+_ALONE_IN_A_ROW = 6
 
 
 def ends_of(step: Transform) -> list[Transform]:
@@ -85,14 +86,16 @@ class Preview:
         made: list[list[Tile]] = []
         for sample in self._samples():
             try:
-                variants = self._variants(sample, [ORIGINAL] if sample.held_out else list(range(copies)))
+                variants = self._variants(sample, [ORIGINAL][:copies] if sample.held_out else list(range(copies)))
                 captions = ("held out" if sample.held_out else f"copy {each.copy}" for each in variants)
                 made.append([self._untouched(sample, sample.path), *map(self._tile, variants, captions, strict=False)])
             except Exception as error:
                 self.failures.append(Failure(sample.path, reason_for(error)))
             if len(made) == rows or len(self.failures) > 20:
                 break
-        return made
+        if copies:
+            return made
+        return [list(chain(*made[at : at + _ALONE_IN_A_ROW])) for at in range(0, len(made), _ALONE_IN_A_ROW)]
 
     def step_rows(self) -> list[list[Tile]]:
         if not (steps := self._spec.preprocess + self._spec.transforms):

@@ -45,7 +45,8 @@ def test_out_is_a_data_set_wherever_it_is_moved(layout):
 def test_split_holds_sources_out_with_their_labels(layout):
     make, read = LAYOUTS[layout]
     make(dict.fromkeys("abcdefghij", "train"))
-    summary = augcli.run({"copies": 2, "split": {"val": 0.2}, "transforms": [MIRROR]}, "in", "out", workers=0)
+    split = {"val": 0.2, "twins": False}  # Some of the squares are twins.
+    summary = augcli.run({"copies": 2, "split": split, "transforms": [MIRROR]}, "in", "out", workers=0)
     assert (summary.held_out, summary.written) == (2, 18)
     assert [gap(box, painted_box(image)) < 1e-6 for image, box in read("out")] == [True] * 18
     assert augcli.run({}, "out", "again", workers=0).held_out == 2

@@ -135,10 +135,10 @@ def test_an_edited_label_makes_only_its_outputs_stale():
     assert run("--overwrite", copies=2)["written"] == 2
 
 
-def test_balance_counts_images_by_their_rarest_class():
+def test_a_number_for_balance_counts_images_by_their_rarest_class():
     make_yolo(dict.fromkeys("abcd", "train"))
     write(LABEL, "0 0.5 0.5 0.2 0.2\n1 0.5 0.5 0.4 0.4")
-    run(balance=True)
+    run(balance=3)
     assert len(list(Path("out/labels/train").glob("aug_a_*"))) == 3
 
 

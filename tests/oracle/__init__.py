@@ -6,7 +6,7 @@ readers   OUT as entries, from each layout          labels    an entry against i
 steps     steps drawn from the schema               checks    leaks, indexes and files, across OUT
 specs     whole specs                               targets   what a layout makes of a form's labels
 views     a scene under `to` and `classes`          edits     what a user does to IN and OUT
-history   one case: runs, kills and edits
+history   one case: runs, kills and edits           resplit   an OUT divided by a second run
 
 To replay a case: ORACLE_CASE=123 pytest tests/oracle -k replay. To look for new faults: make soak.
 """

@@ -14,6 +14,7 @@ from augcli.store import LocalStore
 from oracle import labels, require
 from oracle.checks import OUT, Written, check_kept, check_notes, check_out, check_outputs
 from oracle.edits import IN, Workspace, files_of
+from oracle.resplit import check_resplit
 from oracle.scenes import classes_in
 from oracle.specs import agreeing, draw_spec, relabelled
 from oracle.twin import truths
@@ -52,6 +53,8 @@ class Case(Workspace):
         self.tally = Counter()
         self.refusal = ""
         self.notes = []
+        self.made = {}
+        """What each output of the last run shows."""
 
     def play(self):
         rng = self.rng
@@ -98,6 +101,8 @@ class Case(Workspace):
             outcomes = [self.run(prefix, spec, overwrite=True, repair=True) for prefix, spec in specs.items()]
             if "refused" not in outcomes:
                 self.tally["ways through"] += 1
+                if outcomes[-1] == "done":
+                    check_resplit(self, prefixes[-1], self.made)
                 return
         require(False, "stuck: twice round with overwrite and repair, a run is still refused")
 
@@ -126,7 +131,7 @@ class Case(Workspace):
             return outcome
         require(not view.target.cause, f"refusal: there was none for '{view.target.cause}'")
         require(overwrite or not self._is_relabelling(prefix, view), "refusal: to or classes changed without overwrite")
-        made = truths(spec, self.form, self.scene, prefix)
+        made = self.made = truths(spec, self.form, self.scene, prefix)
         earlier = {path: each.prefixes[prefix] for path, each in self.written.items() if prefix in each.prefixes}
         self._note(prefix, made, out_before, out)
         for other in self.specs.keys() - {prefix} if overwrite else ():

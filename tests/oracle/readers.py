@@ -97,7 +97,7 @@ def table(root):
         elif "label" in row:
             entry.weights = {row["label"]: 1} if row["label"] else {}
         else:
-            entry.classes = [name for name in row if name not in ("image", "split", "source")]
+            entry.classes = [name for name in row if name not in ("image", "split", "source", "augcli_source")]
             entry.weights = {name: float(row[name]) for name in entry.classes}
         if entry.things and entries and entries[-1].path == entry.path:
             entries[-1].things += entry.things

@@ -28,6 +28,8 @@ def draw_spec(rng, form, scene, like=None):
     spec |= _sometimes(rng, 0.3, keep_originals=[True])
     if scene.kinds & CLASS_KINDS:
         spec |= _sometimes(rng, 0.25, balance=[True, 1, 5])
+    elif scene.kinds & OBJECT_KINDS:
+        spec |= _sometimes(rng, 0.06, balance=[True])
     spec = agreeing(spec, like or _draw_shared(rng, form, scene))
     if scene.kinds & OBJECT_KINDS and "masks" in scene.kinds:
         _avoid_smears(spec)
@@ -49,7 +51,7 @@ def _draw_shared(rng, form, scene):
     spec |= _sometimes(rng, 0.4, interpolation=["nearest", "linear", "cubic"])
     spec |= _sometimes(rng, 0.1, format=["png", "bmp", "jpg"])
     if not scene.has_splits:
-        spec |= _sometimes(rng, 0.7, split=[{"val": 0.3}, {"val": 0.5}, {"val": 0.3, "test": 0.3}])
+        spec |= _sometimes(rng, 0.7, split=[{"val": 0.3}, {"val": 0.5}, {"val": 0.3, "test": 0.3}, {"folds": 2}])
     elif not scene.split("test"):
         spec |= _sometimes(rng, 0.25, split=[{"test": 0.3}])
     if scene.split("val"):

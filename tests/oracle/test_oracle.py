@@ -44,7 +44,7 @@ def play(number):
 
 def is_enough(tally, kinds):
     """A refusal is a fair outcome, but nothing is learned from it."""
-    needed = {"done": 4, "pictures": 10, "held out": 4}
+    needed = {"done": 4, "pictures": 10, "held out": 4, "resplits": 1}
     for checked, applies in {"objects": OBJECT_KINDS, "weights": CLASS_KINDS, "masks": {"masks"}}.items():
         if kinds & applies:
             needed[checked] = 30

@@ -28,7 +28,7 @@ def needs_the_same_mask_bytes(name):
 
 
 def outputs(root):
-    return {path: content for path, content in files(root).items() if not path.endswith(".jsonl")}
+    return {path: content for path, content in files(root).items() if not path.endswith((".jsonl", ".twins"))}
 
 
 @pytest.mark.parametrize("name", SOUND + FIXED)

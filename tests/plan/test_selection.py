@@ -112,7 +112,7 @@ def test_balance_names_its_classes_and_refuses_a_single_one():
     save_classes("in/photos", cat=2)
     assert "only the class 'cat'" in run(balance=True, code=2)
     save_classes("in/photos", dog=1)
-    assert "2 outputs a class: cat, dog" in run(balance=True)["said"]
+    assert "training outputs: cat 2, dog 2" in run(balance=True)["said"]
 
 
 @pytest.mark.parametrize("to", ["folders", "csv"])

@@ -53,7 +53,10 @@ def run_until(changes, spec, overwrite):
         return change
 
     methods = {name: mortal(name) for name in ("create", "replace", "log", "delete")}
-    with mock.patch.multiple(LocalStore, **methods, batch_bytes=1000), suppress(Killed, augcli.Refusal):
+    with (
+        mock.patch.multiple(LocalStore, **methods, batch_bytes=1000),
+        suppress(Killed, augcli.Refusal, augcli.DataError),
+    ):
         augcli.run(spec, "in", "out", workers=0, overwrite=overwrite)
 
 
@@ -92,6 +95,8 @@ def test_any_history_ends_in_the_fresh_tree(layout, events, last_spec):
                 mine[details[0]] = write(f"out/{details[0]}", "mine").read_bytes()
             elif outputs := sorted(Path("out").rglob("aug_*_[012].[pb]??")):
                 os.unlink(outputs[details[0] % len(outputs)])
+        for stem in ("cat/e", "dog/f", "dog/g"):  # So that enough are left to split.
+            put_source(layout, stem, 0)
         put_index(layout)
         for out in ("out", "fresh"):
             augcli.run(last_spec, "in", out, workers=0, overwrite=True)

@@ -1,7 +1,7 @@
 import json
-import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import MIRROR, ROOT, TURN, cli, gap, load, photo, records, run, save, save_classes, spec_file, write
 from labelled import make_yolo
@@ -30,25 +30,11 @@ def test_transforms_lists_all_and_explains_one():
     assert "counter-clockwise" in cli("transforms", "rotate").stdout
 
 
-def test_check_finds_a_broken_image_and_a_leak_and_counts_classes():
-    save_classes("in/train", cat=3, dog=2)
-    save_classes("in/val", cat=1)
-    assert "is valid" in cli("check", spec_file()).stderr
-    assert json.loads(cli("check", "spec.yaml", "in", "--json").stdout)["classes"] == {
-        "cat": {"train": 3, "val": 1},
-        "dog": {"train": 2},
-    }
-    write("in/train/dog/1.png", "broken")
-    shutil.copy("in/train/cat/0.png", "in/val/cat/leak.png")
-    said = cli("check", "spec.yaml", "in", code=1).stderr
-    assert "train/dog/1.png: not an image" in said
-    assert "val/cat/leak.png: the same file as train/cat/0.png" in said
-
-
-def test_check_names_a_bad_label():
-    make_yolo()
-    write("in/labels/val/c.txt", "1 0.5")
-    assert "labels/val/c.txt:1" in cli("check", spec_file(), "in", code=1).stderr
+def test_no_copies_draws_the_labels_alone():
+    make_yolo({"a": "train"})
+    cli("preview", spec_file(), "in", "-n", "0")
+    sheet = load("sheet.png").astype(int)
+    assert sheet.shape[1] < 2 * 248 and (np.ptp(sheet[..., :3], axis=2) > 100).any()
 
 
 def test_a_preview_shows_the_source_and_then_its_copies():

@@ -145,6 +145,9 @@ class _Reader:
         )
 
     def _sample(self, location: str, image: _Image) -> Sample:
+        first_files: dict[Any, str] = {}
+        for item in image.objects if len(self._files) > 1 else ():
+            item.is_echo = first_files.setdefault((item.class_index, item.box), item.native.file) != item.native.file
         indexes = (item.class_index for item in image.objects if item.class_index != NO_CLASS)
         return Sample(
             image.path,

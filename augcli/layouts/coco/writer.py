@@ -14,8 +14,8 @@ import msgspec
 from augcli.data import Dataset, Object, Sample
 from augcli.data.paths import relative, relocated
 from augcli.data.splits import kind_of
-from augcli.errors import ImageError
-from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, split_folder
+from augcli.errors import DataError, ImageError
+from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, split_folder, unpoolable
 from augcli.layouts.coco.annotations import with_second_boxes, write_object
 from augcli.layouts.coco.reader import CocoFile, plain_id
 from augcli.layouts.splits import with_split_field
@@ -105,6 +105,12 @@ class MirroredCoco(_CocoWriter):
             path: {plain_id(category["id"]): category for category in file.categories}
             for path, file in self.files.items()
         }
+        lists = {(file.kind, tuple(sorted(self._names_by_id(path)))) for path, file in self.files.items()}
+        if spec.split and spec.split.redo and len(lists) > len({kind for kind, _ in lists}):
+            raise DataError(unpoolable("files have different categories", "coco"))
+
+    def _names_by_id(self, origin: str) -> list[tuple[str, str]]:
+        return [(str(category["id"]), str(category["name"])) for category in self.categories(origin)]
 
     def category_id(self, item: Object) -> Any:
         if self.renames:

@@ -21,6 +21,8 @@ _CLASS_HEADINGS = ("labels", "tags", "classes", "classname", "category")
 _CLASS_ID_HEADINGS = ("classid", "labelid", "categoryid", "labelname", "categoryname", "target")
 _SPLIT_HEADINGS = (*SPLIT_FIELDS, "dataset", "phase", "mode", "stage", "fold", "splits")
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_PAIRS = [("1", "0"), ("true", "false"), ("True", "False"), ("TRUE", "FALSE"), ("yes", "no"), ("Yes", "No")]
+_OPPOSITES = dict(_PAIRS) | {no: yes for yes, no in _PAIRS}
 _ENOUGH_ROWS = 20
 
 
@@ -55,6 +57,15 @@ class Columns(NamedTuple):
         unflagged = "test" if "train" in kinds else "train"
         return next((kind for kind in ("test", "val", "train") if kinds.get(kind)), unflagged)
 
+    def flagged(self, row: list[str], split: str) -> list[str]:
+        """The cells of the flag columns for a row that is in this split, spelled as they were."""
+        cells = [row[at].strip() for at in self.flags]
+        truths = [kind_of(self.header[at]) == (kind_of(split) or "train") for at in self.flags]
+        return [
+            cell if _TRUTHS.get(cell.lower()) == truth else _OPPOSITES.get(cell, _OPPOSITES.get(cell.lower(), cell))
+            for cell, truth in zip(cells, truths, strict=True)
+        ]
+
     @property
     def others(self) -> list[str]:
         """The headings of the columns that only pass through."""
@@ -79,6 +90,8 @@ def find_columns(sheet: Sheet, path: str, files: Files) -> Columns:
     label = sheet.column("label", "class") if named is None else named
     box = find_box(sheet, request.spec, size_of)
     free = [at for at in range(len(sheet.header)) if at not in (image, mask, *box.at, *box.size)]
+    if options.group_column and (group := sheet.column(plain_heading(options.group_column))) not in (None, label):
+        free = [at for at in free if at != group]
     split = sheet.named(options.split_column, "csv.split_column")
     split = _split_column(sheet, [at for at in free if at != label]) if split is None else split
     flags = _flag_columns(sheet, free) if split is None else ()

@@ -14,6 +14,7 @@ from augcli.errors import DataError, some
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
 from augcli.layouts.lists import leaving_out, split_of_file
+from augcli.layouts.masks.names import MaskNames, read_mask_names
 from augcli.layouts.numbers import parse_number
 from augcli.layouts.table.columns import Columns, find_columns
 from augcli.layouts.table.files import Files
@@ -168,6 +169,9 @@ class _Reader:
         has_labels = has_boxes or columns.classes or columns.mask is not None
         if self._request.spec.mixes and not has_labels and len(sheet.header) > 1:
             raise DataError(f"{sheet.name}: mixing needs to know the classes. Name their column in csv.label_column.")
+        # Beside other labels, such a file may as well name those.
+        has_only_masks = columns.mask is not None and not names
+        mask_names = read_mask_names(self._tree) if has_only_masks else MaskNames()
         return Dataset(
             layout="csv",
             store=self._tree.store,
@@ -177,8 +181,9 @@ class _Reader:
             shapes=frozenset({"boxes"}) if has_boxes else frozenset(),
             in_fractions=True in units,
             other_fields=frozenset(name for columns in all_columns for name in columns.others),
+            mask_names=mask_names.names,
             native=self._tables,
-        )
+        ).claiming(map(self._tree.location, mask_names.paths))
 
 
 def _sample(image: _Image, indexes: dict[str, int]) -> Sample:
@@ -208,6 +213,15 @@ def cells_of(dataset: Dataset, samples: Sequence[Sample], headings: Sequence[str
     sheets = {row.table: tables[row.table].sheet for row in rows}
     columns = {path: [sheet.named(name, option) or 0 for name in headings] for path, sheet in sheets.items()}
     return [[row.cells[at].strip() for at in columns[row.table]] for row in rows]
+
+
+def values_under(dataset: Dataset, samples: Sequence[Sample], heading: str, option: str) -> list[set[str]]:
+    """For each sample, what any of its rows has in that column."""
+    if dataset.layout != "csv":
+        raise DataError(f"{option} names a column, so the input must be a CSV. To group by path, use split.group.")
+    tables = {row.table for sample in samples for row in sample.native or ()}
+    columns = {path: dataset.native[path].sheet.named(heading, option) for path in sorted(tables)}
+    return [{row.cells[columns[row.table]].strip() for row in sample.native or ()} - {""} for sample in samples]
 
 
 def portable(dataset: Dataset, to: str) -> Dataset:

@@ -7,7 +7,8 @@ from typing import Any
 from augcli.data import Dataset, Sample
 from augcli.data.paths import folder_name, folder_of, name_of, relative, relocated
 from augcli.data.splits import kind_of, plain_split
-from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved, split_folder
+from augcli.errors import DataError
+from augcli.layouts.base import Finished, Listed, Packed, Place, Writer, moved, split_folder, unpoolable
 from augcli.layouts.cells import path_cell, text_cell, write_sheet
 from augcli.layouts.lists import split_of_file
 from augcli.layouts.masks.writer import MaskWriter
@@ -50,6 +51,12 @@ class MirroredTable(MaskWriter):
             for path, sheet in sheets.items()
             if not sheet.has_header or name_of(path) == "metadata.csv" or (len(sheets) > 1 and split_of_file(path))
         }
+        if (
+            spec.split
+            and spec.split.redo
+            and len({tuple(self._tables[path].header) for path in self._pooled(dataset)}) > 1
+        ):
+            raise DataError(unpoolable("tables have different columns", "csv"))
         # The tables pool their codes, since a flip or a mix may bring a class into one that lacks it.
         pooled: dict[str, Codes] = defaultdict(dict)
         for columns in self._tables.values():
@@ -57,6 +64,13 @@ class MirroredTable(MaskWriter):
                 pooled[columns.header[at]] |= codes
         order = self.classes.names if spec.classes and spec.classes.order else []
         self._codes = {heading: new_codes(codes, self._renames, order) for heading, codes in pooled.items()}
+
+    def _pooled(self, dataset: Dataset) -> set[str]:
+        """The tables that rows move between."""
+        moving = [sample for sample in dataset.samples if sample.moved_from is not None]
+        moves = {(sample.native[0].table, sample.split) for sample in moving}
+        pairs = ((table, _table_for(table, split)) for table, split in moves if table in self._of_one_split)
+        return {table for pair in pairs for table in pair if table in self._tables}
 
     def place(self, sample: Sample) -> Place:
         if sample.layers or not self._tables[sample.native[0].table].has_class_folders:
@@ -77,7 +91,7 @@ class MirroredTable(MaskWriter):
         rows, table = [(row.table, row.cells) for row in plain + boxed[:1]], sample.native[0].table
         if sample.moved_from is None or table not in self._of_one_split:
             return sample.moved_from is not None, rows
-        return True, rows, relocated(table, split_of_file(table), sample.split)
+        return True, rows, _table_for(table, sample.split)
 
     def schema(self) -> dict[str, str]:
         headings = {
@@ -161,6 +175,10 @@ class MirroredTable(MaskWriter):
         return cells
 
 
+def _table_for(table: str, split: str) -> str:
+    return relocated(table, split_of_file(table), split)
+
+
 def _padded(cells: list[str], columns: Columns) -> list[str]:
     """A copy of a row, which may have been recorded before the table gained a column."""
     return (cells + [""] * len(columns.header))[: len(columns.header)]
@@ -199,6 +217,8 @@ def _point_at(output: Listed, cells: list[str], columns: Columns, here: str) -> 
         cells[columns.mask] = "".join(path_cell(relative(path, here)) for path in output.label_paths)
     if columns.split is not None and not _says(plain_split_cell(cells[columns.split]), output.split):
         cells[columns.split] = output.split
+    if output.entry[0]:
+        _fill(cells, columns.flags, columns.flagged(cells, output.split))
     if not columns.box.sizes_are_of_boxes:
         _fill(cells, columns.box.size, output.size)
 

@@ -1,0 +1,81 @@
+"""Audits a data set without writing anything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from augcli.data import Dataset
+from augcli.execution.dispatch import Workers
+from augcli.execution.executor import Lost
+from augcli.layouts import writer_for
+from augcli.pipeline.augmenter import Augmenter
+from augcli.plan.balance import copy_counts
+from augcli.plan.groups import Relatives
+from augcli.plan.names import Job, name_jobs
+from augcli.plan.prepare import prepare
+from augcli.runner import Input, open_input
+from augcli.runner.summary import notes_on_input, sources_by_split
+from augcli.spec import Spec
+from augcli.tools.check import findings
+from augcli.tools.check.census import Census
+from augcli.tools.check.examining import examine
+from augcli.tools.check.findings import Finding
+
+
+@dataclass
+class Audit:
+    spec: Spec
+    given: Dataset
+    dataset: Dataset
+    """As the spec leaves it."""
+    jobs: list[Job]
+    """Empty without a spec."""
+    census: Census
+    findings: list[Finding]
+    notes: list[str]
+
+    @property
+    def sources(self) -> int:
+        return len({sample.path for sample in self.dataset.samples})
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [each for each in self.findings if each.is_problem]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [each for each in self.findings if not each.is_problem]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "layout": self.dataset.layout,
+            "sources": self.sources,
+            "splits": sources_by_split(self.dataset),
+            "classes": self.census.images,
+            "instances": self.census.instances,
+            "pixels": self.census.pixels,
+            "problems": [each.as_json() for each in self.problems],
+            "warnings": [each.as_json() for each in self.warnings],
+            "notes": self.notes,
+        }
+
+
+def audit(spec: Spec | None, source: Input, workers: Workers) -> Audit:
+    settings = spec or Spec()
+    given = open_input(source, settings, workers.count)
+    relatives = Relatives(given, workers)
+    dataset = prepare(given, settings, workers, relatives=relatives)
+    jobs = name_jobs(dataset, spec, writer_for(dataset, spec), copy_counts(dataset, spec)) if spec else []
+    samples = [job.sample for job in jobs] or dataset.samples
+    census = Census(dataset)
+    found = [Finding("unreadable", [path], why) for path, why in dataset.unreadable.items()]
+    for sample, seen in workers.map_in_order(examine, Augmenter(settings, dataset), samples, len(samples)):
+        if isinstance(seen, Lost):
+            found.append(Finding("unreadable", [sample.path], seen.reason))
+            continue
+        found += seen.findings
+        census.add(sample, seen)
+        if seen.look:
+            relatives.finder.learn(sample, seen.digest, seen.look)
+    found += findings.among_relatives(dataset, settings, relatives)
+    found += findings.missing_classes(census)
+    return Audit(settings, given, dataset, jobs, census, findings.in_order(found), notes_on_input(dataset))
