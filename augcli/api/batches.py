@@ -176,12 +176,14 @@ def flow(
     if color_mode not in (None, *_CHANNELS):
         raise SpecError(f"There is no color_mode '{color_mode}'. {nearest_name(str(color_mode), _CHANNELS)}")
     columns = [y_col] if isinstance(y_col, str) else list(y_col or ())
-    loaded = _for_flow(with_overrides(load_spec(spec, plugins), seed=seed), target_size, x_col, columns)
+    unseeded = _for_flow(load_spec(spec, plugins), target_size, x_col, columns)
+    loaded = with_overrides(unseeded, seed=seed)
     given = open_input(Input(input if y is None else (input, y), images, masks, layout), loaded, workers)
     if len(columns) > 1 and class_mode != "raw":
         given = _with_classes_from(given, columns)
     pool = Workers(workers, loaded.plugins)
-    dataset = prepare(given, loaded, pool, None if classes is None else partial(_with_only, list(map(str, classes))))
+    # The split goes by the spec's own seed, or flows with different seeds would train on each other's validation.
+    dataset = prepare(given, unseeded, pool, None if classes is None else partial(_with_only, list(map(str, classes))))
     if failure := next(iter(dataset.unreadable.items()), None):
         raise ImageError("{}: {}".format(*failure))
     augmenter = Augmenter(loaded, dataset)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from augcli.spec import Spec
     from augcli.tools.check import Audit
 
-_MOST_ROWS, _MOST_EXAMPLES = 16, 2
+_MOST_ROWS, _MOST_EXAMPLES, _MOST_BESIDE_JSON = 16, 2, 10
 
 
 @click.command()
@@ -62,7 +62,10 @@ def check(
     else:
         for line in _audit_lines(result):
             emit(printable(line))
-    say_failures(result.problems, "Problem")
+    shown = result.problems[:_MOST_BESIDE_JSON] if as_json else result.problems
+    say_failures(shown, "Problem")
+    if more := len(result.problems) - len(shown):
+        say(f"The JSON has {counted(more, 'more problem')}.")
     if report is not None:
         write_report(result, report, pool)
         say(f"Wrote {report}.")

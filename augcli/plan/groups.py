@@ -10,7 +10,7 @@ from augcli.execution.dispatch import Workers
 from augcli.layouts.table.reader import values_under
 from augcli.plan.ancestry import Ancestry
 from augcli.spec import Spec
-from augcli.twins import TwinFinder, grouped
+from augcli.twins import Likeness, TwinFinder, grouped
 from augcli.twins.cache import Cache
 
 type Group = list[Sample]
@@ -22,19 +22,22 @@ class Relatives:
     def __init__(self, dataset: Dataset, workers: Workers, earlier: Cache | None = None) -> None:
         self.finder, self.ancestry = TwinFinder(dataset, workers, earlier), Ancestry(dataset)
 
-    def same_pictures(self, samples: Sequence[Sample], twins: bool = True) -> list[list[Hashable]]:
-        """For each sample, the marks that it shares with its twins and with the other outputs of its sources."""
+    def same_pictures(self, samples: Sequence[Sample], least: Likeness | None) -> list[list[Hashable]]:
+        """For each sample, the marks that it shares with its twins and with the other outputs of its sources.
+
+        With no `least` likeness, twins are files with the same bytes.
+        """
         if self.ancestry.damaged:
             raise DataError(
                 f"{self.ancestry.damaged[0]} is damaged, so augcli can't tell which images are copies of one photo. "
                 "Restore it, or use the original data set instead."
             )
-        words = self.finder.sets(samples) if twins else [sample.path for sample in samples]
+        words = self.finder.sets(samples, least) if least else [sample.path for sample in samples]
         rows = zip(samples, self.finder.digests(samples), words, strict=True)
         return [[("twins", word), *self.ancestry.marks(sample, digest)] for sample, digest, word in rows]
 
     def inseparable(self, dataset: Dataset, pool: Sequence[Sample], spec: Spec, twins: bool) -> list[Group]:
-        marks = self.same_pictures(pool, twins)
+        marks = self.same_pictures(pool, Likeness.SCENE if twins else None)
         for own, names in zip(marks, named_groups(dataset, pool, spec), strict=True):
             own += (("group", name) for name in names)
         for own, sample in zip(marks, pool, strict=True):

@@ -15,6 +15,8 @@ from augcli.spec import Spec
 from augcli.spec.canonical import as_data
 from augcli.spec.model import Split
 
+_LARGE_GROUP = 10
+
 
 def with_splits(dataset: Dataset, spec: Spec, relatives: Relatives) -> Dataset:
     if spec.split:
@@ -61,15 +63,21 @@ def _split(dataset: Dataset, split: Split, spec: Spec, relatives: Relatives) -> 
     sides = {id(sample): side for group, side in zip(division.groups, division.sides, strict=True) for sample in group}
     words = _words_for_splits(pool) if split.redo else None
     samples = [_moved(sample, sides.get(id(sample)), words) for sample in dataset.samples]
-    return replace(dataset, samples=samples).noting(*_notes(division, split, shares, advice))
+    notes = _notes(division, split, shares, advice)
+    largest = max(map(len, groups))
+    # Such a group takes its classes and objects to one side, even where the count of images comes out right.
+    if largest >= max(_LARGE_GROUP, len(pool) / 20) and (cause := advice()).startswith("Twins"):
+        notes += [] if any(cause in note for note in notes) else [cause]
+    return replace(dataset, samples=samples).noting(*notes)
 
 
 def _training_part(dataset: Dataset, split: Split) -> list[Sample]:
     if taken := split.shares.keys() & {kind_of(sample.split) for sample in dataset.samples if sample.is_labelled}:
-        key = "folds" if split.folds and "val" in taken else min(taken)
+        sides = sorted(taken, reverse=True)
+        keys = " and ".join("folds" if split.folds and side == "val" else side for side in sides)
         raise DataError(
-            f"The data set has a {min(taken, key=('val', 'test').index)} split already. Remove {key} from split in "
-            "the spec, or add redo: true to it, which pools all splits and divides them anew."
+            f"The data set has a {' and a '.join(sides)} split already. Remove {keys} from split in the spec, "
+            "or add redo: true to it, which pools all splits and divides them anew."
         )
     pool = [sample for sample in dataset.samples if kind_of(sample.split) == "train"]
     pool = pool or [sample for sample in dataset.samples if not held_kind(sample.split)]
@@ -124,8 +132,8 @@ def _advice(groups: list[Group], by_bytes: list[Group], split: Split, has_mixes:
     if len(largest) > max(map(len, by_bytes)):
         keys = ", ".join(f"{key}: {json.dumps(value)}" for key, value in as_data(split, defaults=False).items())
         return (
-            f"Twins chain {tied} into one group, as the frames of a video do. Frames on both sides leak, so hold out "
-            f"whole videos if you can. To go by bytes alone, write split: {{{keys}, twins: false}}"
+            f"Twins chain {tied} into one group, as the frames of a video or a fixed camera do. Frames of one video "
+            f"leak, so hold out whole videos if you can. To go by bytes alone, write split: {{{keys}, twins: false}}"
         )
     if has_mixes and len(largest) > 1:
         return f"Earlier outputs that mix their sources tie {tied} together. Split the original data set instead."

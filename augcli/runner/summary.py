@@ -95,8 +95,9 @@ def _carried(dataset: Dataset, plan: Plan) -> list[str]:
     holds = plan.recipe.writer.holds if plan.spec.to else dataset.shapes
     kinds = [name for shape, name in names.items() if shape in dataset.shapes & holds]
     if dataset.has_masks:
-        most = max(len(sample.layers) for sample in dataset.samples)
-        kinds.append(f"{most} masks for each image" if most > 1 else "masks")
+        counts = {len(sample.layers) for sample in dataset.samples if sample.layers} or {1}
+        most = f"up to {max(counts)}" if len(counts) > 1 else max(counts)
+        kinds.append(f"{most} masks for each image" if max(counts) > 1 else "masks")
     if not dataset.has_objects and dataset.classes.items and dataset.derive != "masks":
         kinds.append("classes")
     if dataset.layout == "sidecars" and any(sample.carried for sample in dataset.samples):

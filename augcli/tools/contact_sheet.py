@@ -1,9 +1,8 @@
 """Draws contact sheets: rows of captioned tiles, with labels painted in."""
 
 import colorsys
-import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,8 +23,8 @@ class Tile(NamedTuple):
     caption: str
 
 
-def _color(key: Any) -> tuple[int, int, int]:
-    hue = (key if isinstance(key, int) else zlib.crc32(str(key).encode())) * 0.618034 % 1
+def _color(number: int) -> tuple[int, int, int]:
+    hue = number * 0.618034 % 1  # Near numbers get hues that lie far apart.
     red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.7, 1))
     return red, green, blue
 
@@ -59,7 +58,7 @@ def tile(
     pen, font = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(10)
     for item in objects:
         name = classes.name(item.class_index)
-        color, box = _color(name), [value * factor for value in item.box]
+        color, box = _color(item.class_index), [value * factor for value in item.box]
         for ring in item.rings or [item.corners or []]:
             if ring:
                 pen.polygon([value * factor for value in ring], (*color, 70), color)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from augcli.pixels import Size
 from augcli.store import Store, join
 
-_REVISION = 1
+_REVISION = 2
 """Raise it when a change gives other signatures, verdicts or sets."""
 
 

@@ -20,6 +20,7 @@ _BLOCK_AGREEMENT = 0.8
 _AGREEING_SHARE = 0.75
 # What may be left once the tones are matched, as a share of the contrast. Resizing leaves more than saving does.
 _MOST_LEFT, _MOST_LEFT_IF_RESIZED, _MOST_LEFT_ANYWHERE = 0.055, 0.12, 0.8
+_FAINTEST_SPOT = 0.33  # Of the contrast. Saving at quality 60 stays below it.
 _COLORFUL = 12  # Levels by which the channels depart from grey.
 _TONES = 32
 
@@ -27,7 +28,7 @@ _TONES = 32
 class Likeness(IntEnum):
     NONE = 0
     SCENE = 1
-    """One picture but for a small part, as two frames of a video are."""
+    """One picture but for a small part, as two frames of a video or of a fixed camera are."""
     PICTURE = 2
 
 
@@ -51,7 +52,8 @@ def likeness(first: Decoded, second: Decoded, view: View) -> Likeness:
         is_twin = left < _MOST_LEFT or (busy > _BUSY_AGREEMENT_AT_ONE_SIZE and _most_parts_agree(*greys))
     if not is_twin:
         return Likeness.NONE
-    return Likeness.PICTURE if most_left < _MOST_LEFT_ANYWHERE else Likeness.SCENE
+    has_changed = _differ_in_a_spot(*pair) if first.size == second_size else most_left > _MOST_LEFT_ANYWHERE
+    return Likeness.SCENE if has_changed else Likeness.PICTURE
 
 
 def _compared_length(*lengths: int) -> int:
@@ -108,11 +110,29 @@ def _colors_differ(one: Array, other: Array) -> bool:
 
 def _left_over(one: Array, other: Array) -> tuple[float, float]:
     """The typical and the largest difference once one has the other's tones, as shares of the other's contrast."""
-    channels = zip(cv2.split(one), cv2.split(other), strict=True)
-    toned = cv2.merge([_with_tones_of(*pair) for pair in channels])
-    first, second = (_resized(to_channels(each, 1), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)) for each in (toned, other))
+    first, second = (_resized(each, (THUMBNAIL_SIDE, THUMBNAIL_SIDE)) for each in _toned_greys(one, other))
     difference = (first - second) / (second.std() + 1e-6)
     return float(difference.std()), float(np.abs(difference).max())
+
+
+def _differ_in_a_spot(*pair: Array) -> bool:
+    """As two photos from a fixed camera do, where a pawn has become a rook."""
+    for one, other in (pair, pair[::-1]):
+        first, second = (cv2.blur(each, (3, 3)) for each in _toned_greys(one, other))
+        # A level that the other picture has within a pixel's reach is no difference.
+        beyond = [
+            np.maximum(a - cv2.dilate(b, None), cv2.erode(b, None) - a) for a, b in ((first, second), (second, first))
+        ]
+        left = np.maximum(*beyond) / (second.std() + 1e-6)
+        if left.max() < _FAINTEST_SPOT or left.max() < min(4 * np.quantile(left, 0.99), _MOST_LEFT_ANYWHERE):
+            return False
+    return True
+
+
+def _toned_greys(one: Array, other: Array) -> tuple[Array, Array]:
+    """Both in grey, the first with the tones of the other."""
+    channels = zip(cv2.split(one), cv2.split(other), strict=True)
+    return to_channels(cv2.merge([_with_tones_of(*pair) for pair in channels]), 1), to_channels(other, 1)
 
 
 def _with_tones_of(channel: Array, other: Array) -> Array:

@@ -49,7 +49,7 @@ class TwinFinder:
         """Of a sample that `sets` has been given."""
         return self.cache.looks.get(self._digests[sample.path], UNREADABLE)
 
-    def sets(self, samples: Sequence[Sample], least: Likeness = Likeness.SCENE) -> list[str]:
+    def sets(self, samples: Sequence[Sample], least: Likeness) -> list[str]:
         """For each sample a word that only its twins share."""
         self._look_at_new(samples)
         digests = self.digests(samples)

@@ -201,3 +201,16 @@ def test_balance_raises_the_rarest_blood_cell_by_a_fifth():
         shares.append(min(counts.values()) / counts.total())
     assert shares[1] >= 1.2 * shares[0]
     assert max(Counter(record["source"] for record in records("True")).values()) <= 10
+
+
+def test_flows_with_different_seeds_have_the_same_split():
+    save_classes(cat=20)
+    training = augcli.flow({"split": {"val": 0.3}}, "in", seed=42, workers=0)
+    validation = augcli.flow({"split": {"val": 0.3}}, "in", subset="validation", workers=0)
+    assert len({*training.filenames, *validation.filenames}) == 20
+
+
+def test_a_refusal_names_every_split_that_is_there_already():
+    save_all("in/train/a.png", "in/val/b.png", "in/test/c.png")
+    with pytest.raises(augcli.DataError, match="Remove val and test from split"):
+        divided({"val": 0.2, "test": 0.1})

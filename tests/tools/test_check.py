@@ -82,6 +82,15 @@ def test_mask_classes_are_counted_in_pixels():
     assert checked("in")["pixels"] == {"0": {"train": 2 * (8000 - 640)}, "7": {"train": 2 * 640}}
 
 
+def test_masks_with_smoothed_edges_are_a_warning():
+    make_masks({"a": "train", "d": "train"})
+    mask = np.zeros((80, 100), np.uint8)
+    mask[20:60, 20:70], mask[19, 20:70] = 255, range(100, 150)
+    save("in/train/masks/a.png", mask)
+    save("in/train/masks/d.png", mask[::-1])
+    assert [each["kind"] for each in checked("in")["warnings"]] == ["mask_values"]
+
+
 def test_the_table_is_short_however_many_classes_there_are():
     save_classes(**{f"class{number}": 1 for number in range(60)}, common=3)
     lines = cli("check", "in").stdout.splitlines()

@@ -76,6 +76,23 @@ def test_dedupe_keeps_frames_that_differ():
     assert len(deduped()) == 4
 
 
+def test_a_fixed_camera_s_photos_of_two_small_parts_are_kept_and_no_leak():
+    for split, draw in (("train", "ellipse"), ("val", "rectangle")):
+        photo = textured(0, 480, 360)
+        getattr(ImageDraw.Draw(photo), draw)((200, 100, 216, 116) if split == "val" else (204, 104, 212, 112), "white")
+        save(f"in/{split}/board/{draw}.png", photo)
+    assert len(deduped()) == 2
+    assert [each["kind"] for each in json.loads(cli("check", "in", "--json").stdout)["warnings"]] == ["shared_scene"]
+
+
+def test_a_large_chain_is_named():
+    save_frames(10, 3)
+    for seed in range(1, 11):
+        save(f"in/other{seed}.png", textured(seed))
+    summary = augcli.run({"split": {"val": 0.5}}, "in", "out", workers=0)
+    assert "Twins chain 10 sources" in " ".join(summary.notes)
+
+
 def test_dedupe_keeps_the_held_out_twin_or_else_the_largest():
     save_twins("halved", 0, "in/train/cat/a.jpg", "in/val/cat/a.jpg")
     save_twins("halved", 1, "in/train/cat/large.jpg", "in/train/cat/b.jpg")

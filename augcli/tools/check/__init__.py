@@ -77,5 +77,6 @@ def audit(spec: Spec | None, source: Input, workers: Workers) -> Audit:
         if seen.look:
             relatives.finder.learn(sample, seen.digest, seen.look)
     found += findings.among_relatives(dataset, settings, relatives)
-    found += findings.missing_classes(census)
+    # Stray values would each be a class that some split lacks.
+    found += list(findings.stray_mask_values(census)) or findings.missing_classes(census)
     return Audit(settings, given, dataset, jobs, census, findings.in_order(found), notes_on_input(dataset))

@@ -1,6 +1,6 @@
 """What can be wrong with a data set, and the findings that take more than one image to see."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from augcli.tools.check.census import Census
 
 _MOST_PARTNERS = 20
+_STRAY_VALUES = 32
 
 
 class Kind(NamedTuple):
@@ -38,6 +39,12 @@ KINDS = {
     "conflict": Kind(
         "set of twins with different classes", "sets of twins with different classes", "Give each set one label."
     ),
+    "shared_scene": Kind(
+        "scene in several splits",
+        "scenes in several splits",
+        "Its images differ in a part, as those of a video or a fixed camera do. Frames of one video flatter a model, "
+        "and split: {redo: true} keeps them together.",
+    ),
     "shared_group": Kind(
         "group in several splits", "groups in several splits", "split: {redo: true} keeps each on one side."
     ),
@@ -49,7 +56,12 @@ KINDS = {
     "twins": Kind(
         "set of twins in one split",
         "sets of twins in one split",
-        "dedupe: true keeps one of each, but keeps video frames that differ.",
+        "dedupe: true keeps one of each.",
+    ),
+    "mask_values": Kind(
+        "family of masks with stray values",
+        "families of masks with stray values",
+        "JPEG or smoothed edges leave them. Save the masks as PNG, with only the classes' own values.",
     ),
     "blank": Kind("blank image", "blank images", "Exclude them, unless they are meant."),
     "repeated_box": Kind("image with a repeated box", "images with a repeated box", "Remove one of each two."),
@@ -110,15 +122,19 @@ def among_relatives(dataset: Dataset, spec: Spec, relatives: Relatives) -> Itera
     while ancestry.damaged:
         yield Finding("unreadable", [ancestry.damaged.pop()], "damaged, so the copies of one photo can't be told")
     samples = list({sample.path: sample for sample in dataset.samples}.values())
-    words = dict(zip((sample.path for sample in samples), finder.sets(samples), strict=True))
-    for group in grouped(samples, relatives.same_pictures(samples)):
+    words = dict(zip(_paths(samples), finder.sets(samples, Likeness.PICTURE), strict=True))
+    for group in grouped(samples, relatives.same_pictures(samples, Likeness.PICTURE)):
         if len(group) > 1:
             yield from _leaks(group, words, relatives)
-    sets = [twins for twins in grouped(samples, ([word] for word in words.values())) if len(twins) > 1]
-    for twins in sets:
-        if len({plain_split(sample.split) for sample in twins}) == 1:
-            yield Finding("twins", _paths(twins), f"a twin of {some(_paths(twins[1:]), 3)}")
-    yield from _conflicts([sample for twins in sets for sample in twins], relatives)
+    for twins in grouped(samples, ([word] for word in words.values())):
+        if len(twins) > 1:
+            yield from _within_twins(twins)
+    for scene in grouped(samples, ([word] for word in finder.sets(samples, Likeness.SCENE))):
+        one_of_each = {plain_split(sample.split): sample for sample in reversed(scene)}
+        if len(one_of_each) > 1 and len({words[sample.path] for sample in scene}) > 1:
+            sides = " and ".join(sorted(one_of_each, key=split_order))
+            paths = list(dict.fromkeys(_paths([*one_of_each.values(), *scene])))
+            yield Finding("shared_scene", paths, f"{counted(len(scene), 'image')} of its scene are in {sides}")
     yield from _shared_groups(dataset, spec)
 
 
@@ -148,15 +164,14 @@ def _leaks(group: list[Sample], words: dict[str, str], relatives: Relatives) -> 
         earlier += sides[side]
 
 
-def _conflicts(samples: list[Sample], relatives: Relatives) -> Iterator[Finding]:
-    """Two frames of a video may well show different things, so this takes only copies of one picture."""
-    labelled = [sample for sample in samples if sample.classes]
-    for twins in grouped(labelled, ([word] for word in relatives.finder.sets(labelled, Likeness.PICTURE))):
-        one_of_each = list({frozenset(sample.classes): sample for sample in twins}.values())
-        if len(one_of_each) > 1:
-            first, other = one_of_each[:2]
-            reason = f"it is {some(first.classes)}, and its twin {other.path} is {some(other.classes)}"
-            yield Finding("conflict", list(dict.fromkeys(_paths(one_of_each + twins))), reason)
+def _within_twins(twins: list[Sample]) -> Iterator[Finding]:
+    if len({plain_split(sample.split) for sample in twins}) == 1:
+        yield Finding("twins", _paths(twins), f"a twin of {some(_paths(twins[1:]), 3)}")
+    one_of_each = list({frozenset(sample.classes): sample for sample in twins if sample.classes}.values())
+    if len(one_of_each) > 1:
+        first, other = one_of_each[:2]
+        reason = f"it is {some(first.classes)}, and its twin {other.path} is {some(other.classes)}"
+        yield Finding("conflict", list(dict.fromkeys(_paths(one_of_each + twins))), reason)
 
 
 def _shared_groups(dataset: Dataset, spec: Spec) -> Iterator[Finding]:
@@ -167,6 +182,15 @@ def _shared_groups(dataset: Dataset, spec: Spec) -> Iterator[Finding]:
     for name, paths in sides.items():
         if len(paths) > 1:
             yield Finding("shared_group", list(paths.values()), f"'{name}' is in {' and '.join(paths)}")
+
+
+def stray_mask_values(census: Census) -> Iterator[Finding]:
+    """Many values that together hold few of the pixels, and have no names."""
+    totals = Counter({name: sum(counts.values()) for name, counts in census.pixels.items()})
+    rest = totals.most_common()[2:]
+    unnamed = [name for name, _ in rest if name.isdecimal() or name.startswith("#")]
+    if len(unnamed) >= _STRAY_VALUES and sum(count for _, count in rest) < totals.total() / 10:
+        yield Finding("mask_values", census.examples[unnamed[-1]], f"the masks have {len(totals):,} values")
 
 
 def missing_classes(census: Census) -> Iterator[Finding]:
