@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint docs bench bench-convert bench-twins clean
+.PHONY: demo test test-lowest lint docs bench bench-convert bench-twins bench-tiles clean
 
 demo: .venv/.runtime
 	$(BIN)/python scripts/draw_demo.py build/demo/in
@@ -41,8 +41,11 @@ bench-convert: .venv/.runtime .venv-datumaro/.ready
 bench-twins: .venv/.runtime .venv-peer/.ready
 	$(BIN)/python benchmarks/twins.py $(DATA)
 
+bench-tiles: .venv/.runtime .venv-sahi/.ready
+	$(BIN)/python benchmarks/tiles.py $(DATA)
+
 clean:
-	rm -rf .venv .venv-lowest .venv-peer .venv-datumaro build dist
+	rm -rf .venv .venv-lowest .venv-peer .venv-datumaro .venv-sahi build dist
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -69,4 +72,9 @@ clean:
 .venv-datumaro/.ready:
 	$(PYTHON) -m venv .venv-datumaro
 	.venv-datumaro/bin/pip install -q datumaro==1.13.12
+	touch $@
+
+.venv-sahi/.ready:
+	$(PYTHON) -m venv .venv-sahi
+	.venv-sahi/bin/pip install -q sahi==0.12.8
 	touch $@

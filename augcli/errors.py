@@ -27,13 +27,23 @@ class RunError(AugcliError):
     """The run could not go on. The same command resumes it."""
 
 
-def nearest_name(name: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the valid name closest to a wrong one."""
+def close_name(name: str, valid: Iterable[str]) -> str | None:
+    """The valid name that a wrong one may be a slip for."""
     from difflib import get_close_matches
 
+    spellings = {each.lower(): each for each in sorted(valid)}
+    close = get_close_matches(name.lower()[:100], spellings, n=1, cutoff=0.7)
+    close = close or [
+        each for each in spellings if name.lower() in each.split("_") or sorted(name.lower()) == sorted(each)
+    ]
+    return spellings[close[0]] if close else None
+
+
+def nearest_name(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid name closest to a wrong one, or else all of them."""
     names = sorted(valid)
-    if close := get_close_matches(name.lower()[:100], names, n=1, cutoff=0.5):
-        return f"Did you mean '{close[0]}'?"
+    if close := close_name(name, names):
+        return f"Did you mean '{close}'?"
     return f"Choose from: {some(names, 60)}."
 
 

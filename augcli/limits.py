@@ -5,6 +5,7 @@ from augcli.errors import ImageError
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 32_000  # OpenCV holds coordinates in 16 bits when it resamples.
 MAX_COPIES = 1_000_000
+MAX_TILES = 100_000
 MAX_FOLDS = 1_000
 MAX_OUTPUTS = 50_000_000
 MAX_SPEC_BYTES = 256_000

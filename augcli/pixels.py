@@ -36,6 +36,13 @@ def level_of(image: Array) -> int:
     return 1 if image.itemsize == 1 else 257
 
 
+def packed_colors(colors: Array) -> Array:
+    """Each colour of 8 bits as the number 0xRRGGBB."""
+    red, green, blue = (colors[..., channel].astype(np.uint32) for channel in range(3))
+    packed: Array = red << 16 | green << 8 | blue
+    return packed
+
+
 def split_alpha(image: Array) -> tuple[Array, Array]:
     color = cv2.extractChannel(image, 0) if image.shape[2] == 2 else cv2.cvtColor(image, cv2.COLOR_RGBA2RGB)
     return color, cv2.extractChannel(image, image.shape[2] - 1)

@@ -1,5 +1,6 @@
-# Aerial, satellite and microscope images, which have no up or down.
-copies: 8
+# Large aerial, satellite and microscope images, which have no up or down, cut into tiles.
+copies: 4
+tile: {width: 640, height: 640, overlap: 0.2}   # with objects or masks, add keep_empty: 0.1 to thin out bare tiles
 transforms:
   - rotate90
   - flip

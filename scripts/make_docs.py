@@ -1,6 +1,9 @@
 """Writes what the docs take from the code: the transforms with their pictures, and the keys of a spec."""
 
+import math
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 import msgspec
@@ -52,12 +55,23 @@ def spec_page():
     return prose + "\n\n".join(parts) + "\n"
 
 
-def draw_pictures():
-    photos = Input(DOCS / "photos")
+def labelled_photos(folder):
+    """The photos as a YOLO data set, for a step that needs objects. The one object is the bowl of the spoon."""
+    shutil.copytree(DOCS / "photos", folder / "images")
+    angles = (step * math.tau / 24 for step in range(24))
+    outline = (f"{0.608 + 0.068 * math.cos(angle):.4f} {0.71 + 0.108 * math.sin(angle):.4f}" for angle in angles)
+    (folder / "labels/coffee").mkdir(parents=True)
+    (folder / "labels/coffee/coffee.txt").write_text(f"0 {' '.join(outline)}\n")
+    (folder / "data.yaml").write_text("train: images\nnames: [spoon]\n")
+    return Input(folder)
+
+
+def draw_pictures(scratch):
+    photos, labelled = Input(DOCS / "photos"), labelled_photos(scratch)
     for steps in FAMILIES.values():
         for name, step in steps.items():
             spec = parse_spec(f"seed: 1\ntransforms:\n{example(step)}")
-            preview = Preview(spec, photos, str(DOCS / f"gallery/{name}.jpg"), side=210)
+            preview = Preview(spec, labelled if step.pastes else photos, str(DOCS / f"gallery/{name}.jpg"), side=210)
             preview.save(preview.step_rows())
     preview = Preview(load_spec(DOCS.parent / "sample_configs/basic.yaml"), photos, str(DOCS / "preview.jpg"), side=200)
     preview.save(preview.source_rows(2, 4))
@@ -66,4 +80,5 @@ def draw_pictures():
 if __name__ == "__main__":
     (DOCS / "transforms.md").write_text(transforms_page())
     (DOCS / "spec.md").write_text(spec_page())
-    draw_pictures()
+    with tempfile.TemporaryDirectory() as folder:
+        draw_pictures(Path(folder))

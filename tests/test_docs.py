@@ -56,7 +56,7 @@ def test_the_demo_s_pictures():
 def test_each_spec_shown_is_valid():
     specs = [
         text
-        for page in ("README.md", "docs/spec.md", "docs/normalize.md", "docs/splitting.md")
+        for page in ("README.md", "docs/spec.md", "docs/normalize.md", "docs/splitting.md", "docs/tiles.md")
         for text in blocks(page, "yaml")
     ]
     for text in re.findall(r"`(\w+: [^`]+)`", (ROOT / "docs/keras.md").read_text()):

@@ -21,7 +21,7 @@ from augcli.pipeline.normalizer import Normalizer
 from augcli.pipeline.source import reason_for
 from augcli.pixels import Array, to_channels, to_depth
 from augcli.plan.balance import copy_counts
-from augcli.plan.prepare import prepare
+from augcli.plan.prepare import in_parts, prepare_whole
 from augcli.plan.statistics import make_normalizer
 from augcli.runner import Input, open_input
 from augcli.spec import Spec, SpecSource, load_spec, with_overrides
@@ -183,7 +183,8 @@ def flow(
         given = _with_classes_from(given, columns)
     pool = Workers(workers, loaded.plugins)
     # The split goes by the spec's own seed, or flows with different seeds would train on each other's validation.
-    dataset = prepare(given, unseeded, pool, None if classes is None else partial(_with_only, list(map(str, classes))))
+    narrow = None if classes is None else partial(_with_only, list(map(str, classes)))
+    dataset = in_parts(prepare_whole(given, unseeded, pool, narrow), loaded, pool)
     if failure := next(iter(dataset.unreadable.items()), None):
         raise ImageError("{}: {}".format(*failure))
     augmenter = Augmenter(loaded, dataset)
@@ -207,14 +208,16 @@ def flow(
 
 def _for_flow(spec: Spec, target_size: tuple[int, int] | None, x_col: str | None, y_col: list[str]) -> Spec:
     """An epoch shows each source once and writes nothing, so `copies`, `keep_originals` and `to` have no part in it."""
-    preprocess = spec.preprocess
     if target_size:
-        height, width = target_size
-        preprocess += load_spec({"preprocess": [{"resize": {"height": height, "width": width}}]}).preprocess
+        resize = load_spec({"preprocess": [{"resize": {"height": target_size[0], "width": target_size[1]}}]}).preprocess
+        if spec.tile:  # It is the tiles that are to have that size.
+            spec = replace(spec, transforms=resize + spec.transforms, eval_transforms=resize + spec.eval_transforms)
+        else:
+            spec = replace(spec, preprocess=spec.preprocess + resize)
     label_column = y_col[0] if len(y_col) == 1 else spec.csv.label_column
     options = replace(spec.csv, image_column=x_col or spec.csv.image_column, label_column=label_column)
     labels = replace(spec.labels, kind=None) if spec.to == "yolo" else spec.labels  # There it says what to write.
-    return replace(spec, copies=1, keep_originals=False, to=None, preprocess=preprocess, csv=options, labels=labels)
+    return replace(spec, copies=1, keep_originals=False, to=None, csv=options, labels=labels)
 
 
 def _with_classes_from(dataset: Dataset, columns: list[str]) -> Dataset:

@@ -38,12 +38,19 @@ class Augmented(NamedTuple):
     """For each box, its index among those that were given."""
 
 
+def _named_classes(spec: Spec) -> list[str]:
+    lists = (*spec.labels.flip_classes, *(step.aims_at() or () for step in spec.all_steps))
+    return list(dict.fromkeys(name for names in lists for name in names))
+
+
 @lru_cache(8)
 def _prepared(spec: Spec, has_objects: bool) -> tuple[Augmenter, Normalizer | None]:
-    """Its only classes are those that a mirror swaps. The others need no index."""
+    """Its only classes are those that the spec names. The others need no index."""
     if spec.normalize and spec.normalize.needs_statistics and not spec.normalize.statistics:
         raise SpecError("augment has no data set to fit normalize on. Name a run's file in normalize.statistics.")
-    names = [name for pair in spec.labels.flip_classes for name in pair]
+    if spec.tile:
+        raise SpecError("tile makes many images of one, and augment gives one. Use run or flow, or leave that key out.")
+    names = _named_classes(spec)
     dataset = Dataset(
         layout="arrays",
         store=LocalStore(),
@@ -53,11 +60,10 @@ def _prepared(spec: Spec, has_objects: bool) -> tuple[Augmenter, Normalizer | No
         shapes=frozenset({"boxes"}) if has_objects else frozenset(),
         mask_fill=spec.labels.mask_fill or 0,
     )
-    if not has_objects and not all(
-        name.isdecimal() for name in names
-    ):  # They are the classes of boxes, and it has none.
+    swapped = (name for pair in spec.labels.flip_classes for name in pair)
+    if not has_objects and not all(map(str.isdecimal, swapped)):  # They are the classes of boxes, and it has none.
         spec = replace(spec, labels=replace(spec.labels, flip_classes=()))
-    augmenter = Augmenter(spec, dataset)
+    augmenter = Augmenter(spec, dataset, mixes=False)
     return augmenter, make_normalizer(dataset, augmenter, Workers(0)) if spec.normalize else None
 
 
@@ -154,7 +160,7 @@ def _labels(spec: Spec, size: Size, masks: Any, boxes: Any, classes: Sequence[An
         raise SpecError("classes needs a whole data set. Use run or flow, or leave that key out for augment.")
     if boxes is None:
         boxes = [] if keypoints is None else [(0, 0, *size)]
-    indexes = {name: index for index, name in enumerate(name for pair in spec.labels.flip_classes for name in pair)}
+    indexes = {name: index for index, name in enumerate(_named_classes(spec))}
     try:
         corners = np.array(boxes, float).reshape(len(boxes), 4)
         names = [0] * len(corners) if classes is None else classes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from augcli.cli.options import PATH, input_options, json_option, source_of, workers_option
+from augcli.cli.options import PATH, input_options, json_option, set_option, source_of, workers_option
 from augcli.cli.report import emit, emit_json, printable, say, say_failures
 from augcli.errors import counted
 
@@ -22,10 +22,11 @@ _MOST_ROWS, _MOST_EXAMPLES, _MOST_BESIDE_JSON = 16, 2, 10
 @click.option("--report", type=PATH, metavar="FILE", help="Also write one HTML page, with charts and pictures.")
 @workers_option
 @json_option
+@set_option
 @input_options
 def check(
     first: str, second: str | None, report: str | None, workers: int | None, as_json: bool, plugins: tuple[str, ...],
-    **where: str | None,
+    assignments: tuple[str, ...], **where: str | None,
 ) -> int:  # fmt: skip
     """Audit a data set, validate a spec, or both.
 
@@ -42,12 +43,15 @@ def check(
     """
     from augcli.execution.dispatch import Workers
     from augcli.runner import Input
-    from augcli.spec import load_spec
+    from augcli.spec import load_spec_file, parse_spec
     from augcli.tools.check import audit
     from augcli.tools.check.argument import is_spec
 
-    spec = load_spec(first, plugins) if second is not None or is_spec(first) else None
-    if spec and second is None:
+    has_spec = second is not None or is_spec(first)
+    spec = load_spec_file(first, plugins, assignments) if has_spec else None
+    if assignments and not spec:
+        spec = parse_spec("{}", assignments=assignments)
+    if spec and has_spec and second is None:
         if report:
             raise click.UsageError("--report needs a data set, as in: augcli check spec.yaml photos/ --report FILE")
         return _check_spec(first, spec, as_json)
@@ -143,6 +147,8 @@ def explain(file: str, as_json: bool) -> None:
         "size    {}x{}".format(*facts["size"]),
         f"file    {'as written' if facts['intact'] else 'missing or changed'}",
     ]
+    if "window" in facts:
+        lines.insert(1, "window  from {}, {} to {}, {}".format(*facts["window"]))
     heading = "steps" if facts["draws"] else "steps   none applied"
     for line in (*lines, heading, *describe_draws(facts["draws"], "  ")):
         emit(printable(line))

@@ -4,7 +4,7 @@ import textwrap
 
 import click
 
-from augcli.cli.options import PATH, input_options, plugin_option, source_of
+from augcli.cli.options import PATH, input_options, plugin_option, set_option, source_of
 from augcli.cli.report import emit, printable, say, say_failures
 from augcli.errors import SpecError, nearest_name
 
@@ -24,10 +24,11 @@ from augcli.errors import SpecError, nearest_name
     help="Copies to show; 0 for the labels alone. [default: the spec's, 3 to 8]",
 )
 @click.option("--seed", type=int, metavar="N", help="Overrides the spec.")
+@set_option
 @input_options
 def preview(
     spec: str, source: str, output: str, steps: bool, rows: int, copies: int | None, seed: int | None,
-    plugins: tuple[str, ...], **where: str | None,
+    plugins: tuple[str, ...], assignments: tuple[str, ...], **where: str | None,
 ) -> int:  # fmt: skip
     """Draw a contact sheet: each source, then its copies, with labels drawn in.
 
@@ -38,10 +39,10 @@ def preview(
       augcli preview spec.yaml photos/cat.jpg --steps
     """
     from augcli.runner import Input
-    from augcli.spec import load_spec, with_overrides
+    from augcli.spec import load_spec_file, with_overrides
     from augcli.tools.preview import Preview
 
-    loaded = with_overrides(load_spec(spec, plugins), seed=seed)
+    loaded = with_overrides(load_spec_file(spec, plugins, assignments), seed=seed)
     sheet = Preview(loaded, Input(source_of(source), **where), output)
     shown = min(max(loaded.copies, 3), 8) if copies is None else copies
     sheet.save(sheet.step_rows() if steps else sheet.source_rows(rows, shown))
@@ -105,6 +106,7 @@ def transforms(name: str | None, plugins: tuple[str, ...]) -> None:
       augcli transforms rotate
     """
     from augcli.spec.describe import example, parameters, summary
+    from augcli.spec.peers import advice_for_step
     from augcli.spec.plugins import known_steps, read_plugins
     from augcli.transforms import BUILT_IN, FAMILIES
 
@@ -116,7 +118,7 @@ def transforms(name: str | None, plugins: tuple[str, ...]) -> None:
                 emit("\n".join([title, *lines]))
         return
     if (name := name.lower()) not in known:
-        raise SpecError(f"There is no step '{name}'. {nearest_name(name, known)}")
+        raise SpecError(f"There is no step '{name}'. {advice_for_step(name, known)}")
     emit(textwrap.fill(f"{name}: {summary(known[name])}", 100) + "\n")
     for field in parameters(known[name]):
         default = f" Default: {field.default}." if field.default else ""

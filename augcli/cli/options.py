@@ -18,6 +18,9 @@ plugin_option = click.option(
     metavar="FILE",
     help="A Python file of your own steps. May be repeated.",
 )
+set_option = click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override a key of the spec, as in split.val=0.1."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 workers_option = click.option(
     "-j", "--workers", type=click.IntRange(1, 1024), metavar="N", help="Worker processes. [default: usable CPUs]"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from augcli.cli.options import PATH, input_options, json_option, source_of, workers_option
+from augcli.cli.options import PATH, input_options, json_option, set_option, source_of, workers_option
 from augcli.cli.report import emit_json, printable, say, say_failures, say_summary
 from augcli.errors import DataError
 
@@ -45,8 +45,9 @@ def _writing_options[F: Callable[..., Any]](command: F) -> F:
 @click.option("--prefix", help="Starts each copy's name. Overrides the spec.")
 @click.option("--format", metavar="NAME", help="jpg, png, webp, tiff, bmp or npy. Overrides the spec.")
 @click.option("--to", metavar="NAME", help=f"{_TO_HELP} Overrides the spec.")
+@set_option
 @_writing_options
-def run(spec: str, plugins: tuple[str, ...], **options: Any) -> int:
+def run(spec: str, plugins: tuple[str, ...], assignments: tuple[str, ...], **options: Any) -> int:
     """Write the augmented data set.
 
     IN is a folder, an image, a CSV, a labelled data set, an archive, an .npz, or - for paths on
@@ -57,7 +58,7 @@ def run(spec: str, plugins: tuple[str, ...], **options: Any) -> int:
       augcli run spec.yaml photos/ out/
       augcli run spec.yaml labels.csv out/ --images photos/ -n 10
       augcli run spec.yaml dataset/data.yaml out/ --overwrite
-      augcli run spec.yaml VOC2012/ out/ --to yolo
+      augcli run spec.yaml VOC2012/ out/ --to yolo --set split.val=0.1
       find in -name '*.jpg' -print0 | augcli run spec.yaml - out/ --images in -0 --print
 
     \b
@@ -66,10 +67,10 @@ def run(spec: str, plugins: tuple[str, ...], **options: Any) -> int:
       1  some of it failed          130, 143  interrupted or terminated
     """
     start = time.monotonic()
-    from augcli.spec import load_spec, with_overrides
+    from augcli.spec import load_spec_file, with_overrides
 
     overrides = {name: options.pop(name) for name in ("copies", "seed", "prefix", "format", "to")}
-    return _write(with_overrides(load_spec(spec, plugins), **overrides), start, **options)
+    return _write(with_overrides(load_spec_file(spec, plugins, assignments), **overrides), start, **options)
 
 
 @click.command()

@@ -40,7 +40,8 @@ def encode_unchanged(decoded: Decoded, data: bytes, format: str, quality: int) -
 
 
 def _jpeg(image: Array, quality: int) -> bytes:
-    image = np.ascontiguousarray(image)
+    if image.strides[0] < 0 or not image[0].flags.c_contiguous:  # A window's rows may lie apart.
+        image = np.ascontiguousarray(image)
     encoded: bytes
     if image.ndim == 2:
         encoded = simplejpeg.encode_jpeg(image[..., None], quality, "GRAY", "Gray", False)

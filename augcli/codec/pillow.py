@@ -16,6 +16,7 @@ from augcli.limits import check_size
 from augcli.pixels import Array, join_alpha
 
 _ORIENTATION = 0x112
+_STRIP_PIXELS = 1 << 20
 _PNG_BITS_AT, _PNG_COLOR_TYPE_AT, _PNG_GREY_WITH_ALPHA = 24, 25, 4
 _FORMATS = ["PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF"]
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
@@ -30,12 +31,12 @@ def exif_orientation(segment: bytes) -> int:
     try:
         with warnings.catch_warnings(action="ignore"):
             exif.load(segment)
-            return _valid_orientation(exif)
+            return orientation_in(exif)
     except Exception:  # Viewers show a picture with broken EXIF as it is stored.
         return 1
 
 
-def _valid_orientation(exif: Image.Exif) -> int:
+def orientation_in(exif: Image.Exif) -> int:
     value = exif.get(_ORIENTATION, 1)
     return int(value) if value in range(1, 9) else 1
 
@@ -85,7 +86,7 @@ def read(image: Image.Image, data: bytes) -> tuple[Array, int]:
         if image.format == "PNG":
             _widen_transparent_level(image, data[_PNG_BITS_AT])
         pixels = _read_8_bits(image)
-    return pixels, _valid_orientation(image.getexif())
+    return pixels, orientation_in(image.getexif())
 
 
 def _read_tiff(image: Image.Image, data: bytes) -> Array:
@@ -156,7 +157,15 @@ def _read_8_bits(image: Image.Image) -> Array:
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
     if image.has_transparency_data:
         mode += "A"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+    rows = max(_STRIP_PIXELS // image.width, 1)
+    if image.height <= rows:
+        return np.asarray(image if image.mode == mode else image.convert(mode))
+    # Pillow hands over its pixels through two copies, so a large picture comes in strips.
+    pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        pixels[top : top + rows] = np.atleast_3d(np.asarray(strip.convert(mode)))
+    return pixels[..., 0] if mode == "L" else pixels
 
 
 def save(image: Image.Image, format: str, **options: object) -> bytes:

@@ -11,6 +11,7 @@ from augcli.pixels import Size
 
 START_BYTES = 4096
 JPEG_START = b"\xff\xd8\xff"
+_PNG_METADATA = (b"eXIf", b"Raw profile type exif", b"XML:com.adobe.xmp")
 
 
 class Stored(NamedTuple):
@@ -32,8 +33,22 @@ def probe(data: bytes) -> Stored:
         with suppress(ValueError, KeyError):
             height, width, _, _ = simplejpeg.decode_jpeg_header(data, strict=False)
             return Stored((width, height), jpeg.orientation(data))
+    elif size := _size_if_upright(data):
+        return Stored(size, 1)
     decoded = decode(data)
     return Stored(decoded.size, decoded.orientation)
+
+
+def _size_if_upright(data: bytes) -> Size | None:
+    """Of a PNG or a TIFF that has no orientation, as large ones mostly are."""
+    from augcli.codec import pillow
+
+    with suppress(pillow.UnknownFormat), pillow.opened(data) as image:
+        # To read a PNG's EXIF, Pillow would decode it all.
+        is_plain_png = image.format == "PNG" and not any(mark in data for mark in _PNG_METADATA)
+        if is_plain_png or (image.format == "TIFF" and pillow.orientation_in(image.getexif()) == 1):
+            return image.size
+    return None
 
 
 def is_upright_jpeg(data: bytes) -> bool:

@@ -3,7 +3,8 @@
 A field named `native` holds what only the data set's own layout reads, so that a run within one layout loses nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -41,6 +42,25 @@ class Legend(Struct, frozen=True):
     palette: tuple[int, ...] = ()
 
 
+class Piece(Struct, frozen=True):
+    """A tile of a source, or one of its objects."""
+
+    window: tuple[int, int, int, int]
+    """Left, top, right, bottom."""
+    canvas: Size
+    """The size of the picture that it is cut from."""
+    counts: tuple[tuple[int, int], ...] = ()
+    """Each class index that it shows, with its count of objects."""
+    is_object: bool = False
+    """An object is cut before `preprocess`, and a tile after."""
+
+    @property
+    def suffix(self) -> str:
+        """What follows the source's stem in its name."""
+        left, top, right, bottom = self.window
+        return f"_x{left}_y{top}_w{right - left}_h{bottom - top}" if self.is_object else f"_x{left}_y{top}"
+
+
 class Sample(Struct, frozen=True):
     """One source, with its labels."""
 
@@ -73,6 +93,10 @@ class Sample(Struct, frozen=True):
     """The hashes of its ancestors, if it is the output of an earlier run."""
     weight: int = 1
     """How often it is drawn as a partner for mixing."""
+    piece: Piece | None = None
+    """The part of the source that it stands for, if not all."""
+    stock: tuple[tuple[int, int], ...] = ()
+    """Each class index or mask value that it can lend to `copy_paste`, with its count of objects."""
     format: str | None = None
     """The format that it needs, if not its own or the spec's."""
     is_labelled: bool = True
@@ -80,6 +104,11 @@ class Sample(Struct, frozen=True):
     carried: Any = None
     """Native labels that go into each of its outputs unchanged."""
     native: Any = None
+
+    @property
+    def name(self) -> str:
+        """It tells the pieces of one source apart, and decides their seeds."""
+        return self.path + self.piece.suffix if self.piece else self.path
 
 
 class ImageList(Struct, frozen=True):
@@ -116,6 +145,10 @@ class Dataset(Struct, frozen=True, kw_only=True):
     legends: tuple[Legend | None, ...] = ()
     """For each of a source's masks of classes in turn, how it is rewritten. The last goes for any further ones."""
     mask_fill: Color = 0
+    no_class: frozenset[int] = frozenset({0})
+    """The values of its masks that are the background or to be ignored, once they are rewritten."""
+    is_cut: bool = False
+    """Its samples are pieces of sources."""
     derive: Literal["", "masks", "objects"] = ""
     """Labels to make from the other kind as a source is read. Mask value n is then the class of index n - 1."""
     renames: dict[str, str | None] = {}
@@ -152,6 +185,10 @@ class Dataset(Struct, frozen=True, kw_only=True):
     def with_only(self, samples: Sequence[Sample]) -> Dataset:
         names = sorted({name for sample in samples for name in sample.classes}) if self.has_folder_classes else None
         return replace(self, samples=samples, classes=self.classes if names is None else Classes.named(names))
+
+    def pieces_by(self, attribute: str) -> Callable[[Any], str] | None:
+        """For `Workers.map`, so that one worker gets all the pieces of a source. The attribute holds its path."""
+        return attrgetter(attribute) if self.is_cut else None
 
     def mask_locations(self) -> set[str]:
         return {layer.location for sample in self.samples for layer in sample.layers}

@@ -54,6 +54,24 @@ def erase(bitmap: Bitmap, rect: Rect) -> Bitmap:
     return _trimmed(resample.erase(bitmap.pixels, [within], (0,)), bitmap.left, bitmap.top)
 
 
+def within(bitmap: Bitmap, rect: Rect) -> Array:
+    """The bitmap as a mask of a rectangle."""
+    left, top, right, bottom = rect
+    if not bitmap.pixels.size:
+        return np.zeros((bottom - top, right - left), np.uint8)
+    window = Warp(translation(bitmap.left - left, bitmap.top - top), (right - left, bottom - top))
+    return resample.warp_mask(bitmap.pixels, window, 0)
+
+
+def where(bitmap: Bitmap, stencil: Bitmap, value: int) -> Bitmap:
+    """The part of a bitmap at which a stencil has that value."""
+    if not bitmap.pixels.size:
+        return bitmap
+    width, height = size_of(bitmap.pixels)
+    there = within(stencil, (bitmap.left, bitmap.top, bitmap.left + width, bitmap.top + height))
+    return _trimmed(bitmap.pixels & (there == value), bitmap.left, bitmap.top)
+
+
 def box_of(bitmap: Bitmap) -> Rect:
     """The box around the pixels that are set."""
     if not bitmap.pixels.size:

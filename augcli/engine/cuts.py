@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from msgspec.structs import replace
 
-from augcli.data.objects import Object
+from augcli.data.objects import Bitmap, Box, Object
 from augcli.engine import bitmaps, geometry, keypoints, regions
 from augcli.engine.geometry import Rect
 from augcli.engine.ops import Labels
@@ -43,6 +43,44 @@ def cover(labels: Labels, rect: Rect, size: Size) -> Labels:
             item.bitmap = bitmaps.erase(item.bitmap, rect)
     covered = np.flatnonzero(shapely.intersects(labels.regions, window)).tolist()
     return _cut(labels, covered, partial(_without_slivers, shapely.difference, rect, _grown(rect, _SLIVER)))
+
+
+def near(labels: Labels, box: Box) -> list[int]:
+    """The indexes of the objects whose bounds overlap a box."""
+    bounds = shapely.bounds(labels.regions)
+    found: list[int] = np.flatnonzero(((bounds[:, :2] < box[2:]) & (bounds[:, 2:] > box[:2])).all(axis=1)).tolist()
+    return found
+
+
+def cover_with(labels: Labels, shape: Any, stencil: Bitmap, size: Size) -> Labels:
+    """Cut any shape out of the objects. The stencil has its pixels."""
+    labels, covered = replace(labels, objects=labels.objects.copy()), near(labels, shape.bounds)
+    for index in covered:
+        item = labels.objects[index] = replace(labels.objects[index])
+        if item.keypoints:
+            item.keypoints = keypoints.removed_under(item.keypoints, shape, size)
+        if item.bitmap is not None:
+            item.bitmap = bitmaps.where(item.bitmap, stencil, 0)
+    return _cut(labels, covered, lambda wholes: _areas_of(shapely.difference(wholes, shape))) if covered else labels
+
+
+def only_within(labels: Labels, index: int, shape: Any, stencil: Bitmap) -> Labels:
+    """One object, and what its shape holds of the others."""
+    found = sorted({index, *near(labels, shape.bounds)})
+    labels = Labels([replace(labels.objects[at]) for at in found], labels.regions[found])
+    others = [place for place, at in enumerate(found) if at != index]
+    for item in (labels.objects[place] for place in others):
+        if item.keypoints:
+            item.keypoints = keypoints.only_under(item.keypoints, shape)
+        if item.bitmap is not None:
+            item.bitmap = bitmaps.where(item.bitmap, stencil, 1)
+    return _cut(labels, others, lambda wholes: _areas_of(shapely.intersection(wholes, shape))) if others else labels
+
+
+def _areas_of(shapes: Array) -> Array:
+    """Where two outlines share an edge, a cut leaves lines and slivers, which would stretch a box."""
+    solid = ([part for part in regions.polygons_in(each) if part.area > _SLIVER * part.length] for each in shapes)
+    return np.array([shapely.MultiPolygon(parts) for parts in solid])
 
 
 @lru_cache(16)

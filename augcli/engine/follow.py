@@ -46,13 +46,17 @@ def paste(under: Labels, over: Labels, part: Part, size: Size) -> Labels:
     """The objects and masks after a part, whose labels are `over`, is painted on a canvas of `size`."""
     # A mask can't hold two ids in a pixel, so it stays as it is under a part that shows through.
     if part.opacity == 1:
-        under = _paste_masks(under, over, part.rect)
+        under = paste_masks(under, over, part.rect)
         if under.objects:
             under = cuts.cover(under, part.rect, size)
+    return with_objects_at(under, over, part.at, size)
+
+
+def with_objects_at(under: Labels, over: Labels, at: tuple[int, int], size: Size) -> Labels:
     under = replace(under, dropped=under.dropped + over.dropped)
     if not over.objects:
         return under
-    return _with_objects_of(under, _warp_objects(over, Warp(geometry.translation(*part.at), size)))
+    return _with_objects_of(under, _warp_objects(over, Warp(geometry.translation(*at), size)))
 
 
 def _move_masks(labels: Labels, op: Warp | Remap, size: Size, fill: Fill) -> Labels:
@@ -67,13 +71,12 @@ def _move_masks(labels: Labels, op: Warp | Remap, size: Size, fill: Fill) -> Lab
     return replace(labels, masks=masks, mask_filled=labels.mask_filled or is_filled, mirrored=mirrored)
 
 
-def _paste_masks(under: Labels, over: Labels, rect: Rect) -> Labels:
+def paste_masks(under: Labels, over: Labels, rect: Rect, stencil: Array | None = None) -> Labels:
     if _mask_kinds(under) != _mask_kinds(over):
         raise ImageError("its mask and its mixing partner's are of different kinds; save all masks the same way")
-    left, top, right, bottom = rect
-    masks = tuple(mask.copy() for mask in under.masks)
+    masks, where = tuple(mask.copy() for mask in under.masks), ... if stencil is None else stencil > 0
     for mask, painted in zip(masks, over.masks, strict=True):
-        mask[top:bottom, left:right] = painted
+        resample.window_of(mask, rect)[where] = painted[where]
     return replace(under, masks=masks, mask_filled=under.mask_filled or over.mask_filled)
 
 

@@ -40,6 +40,12 @@ def removed_under(keypoints: list[float], cover: Any, size: Size) -> list[float]
     return _flat(points)
 
 
+def only_under(keypoints: list[float], cover: Any) -> list[float]:
+    points = _rows(keypoints)
+    points[~shapely.intersects_xy(cover, points[:, 0], points[:, 1])] = 0
+    return _flat(points)
+
+
 def _is_under(points: Array, cover: Any, size: Size) -> Array:
     """Whether each point's pixel is covered. That settles points on the cover's edge, and on the canvas's."""
     centers = np.floor(points[:, :2]).clip(0, np.subtract(size, 1)) + 0.5

@@ -12,11 +12,21 @@ from msgspec.structs import replace
 from augcli.data.objects import Box, Object
 from augcli.engine import bitmaps, geometry, regions
 from augcli.engine.cuts import clip
-from augcli.engine.ops import Labels
+from augcli.engine.ops import Kinds, Labels
 from augcli.engine.rings import bridge
+from augcli.engine.values import regions_of
 from augcli.pixels import Array, Size
 
-__all__ = ["boxes_of", "bridge", "covered_area", "settle", "shape_objects", "traced_polygons", "trim_to_canvas"]
+__all__ = [
+    "boxes_of",
+    "boxes_of_kinds",
+    "bridge",
+    "covered_area",
+    "settle",
+    "shape_objects",
+    "traced_polygons",
+    "trim_to_canvas",
+]
 
 _ROUNDING = 0.51  # Pixels by which a label may overshoot the edge without being worth a mention.
 _THINNEST = 0.05  # Pixels. A box that is any thinner would be written with no width.
@@ -104,6 +114,14 @@ def boxes_of(labels: Labels) -> list[Box]:
         return [tuple(box) for box in shapely.bounds(labels.regions).tolist()]
     rects = (cv2.boundingRect(np.atleast_3d(mask)[..., :3].any(axis=2).view(np.uint8)) for mask in labels.masks)
     return [(left, top, left + width, top + height) for left, top, width, height in rects if width]
+
+
+def boxes_of_kinds(labels: Labels, kinds: Kinds) -> list[Box]:
+    """Of the objects of some classes, or of a mask's connected regions of them."""
+    if not kinds.are_objects:
+        return [bitmaps.box_of(region) for mask in labels.masks[:1] for _, region in regions_of(mask, kinds.has)]
+    chosen = [index for index, item in enumerate(labels.objects) if kinds.has(item.class_index)]
+    return [tuple(labels.regions[index].bounds) for index in chosen]
 
 
 def _measurable(objects: Sequence[Object], shapes: Array) -> Array:

@@ -1,18 +1,23 @@
 """Ops, the fixed effects that transforms return, and the pictures and labels that they are applied to."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
+import cv2
 from msgspec import Struct
 
-from augcli.data.objects import Object
-from augcli.engine.geometry import Matrix, Rect, is_inside, multiply, source_bounds, translation
+from augcli.data import NO_CLASS, Object
+from augcli.engine.geometry import Matrix, Rect, is_inside, mapped_bounds, multiply, source_bounds, translation
 from augcli.pixels import Array, Color, Size, size_of
 
 type Fill = Literal["reflect", "nearest", "wrap"] | Color
 type Interpolation = Literal["nearest", "linear", "cubic"]
 type Weights = dict[Any, float]
 """A weight for each class, under any hashable key."""
+
+
+MOST_SOFTNESS = 8
 
 
 class Style(Struct, frozen=True):
@@ -151,4 +156,44 @@ class Mix(Struct, frozen=True):
     parts: list[Part]
 
 
-type Op = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix
+class Kinds(Struct, frozen=True):
+    """The classes that a step aims at: class indexes where there are objects, and otherwise values of the mask."""
+
+    chosen: frozenset[int] | None
+    """None for all."""
+    no_class: frozenset[int]
+    """The values of a mask that stand for the background, or are to be ignored."""
+    are_objects: bool
+
+    def has(self, kind: int) -> bool:
+        if self.chosen is not None:
+            return kind in self.chosen
+        return kind != NO_CLASS if self.are_objects else kind not in self.no_class
+
+
+class Cutout(Struct, frozen=True):
+    """An object with the pixels around it, and the labels of all that lies within its outline."""
+
+    picture: Picture
+    stencil: Array
+    """1 for each pixel of the object."""
+    shape: Any = None
+    """The same as a Shapely geometry, where the labels have objects."""
+
+    def bounds(self, move: Warp) -> Rect:
+        """The pixels that the object lies on after a move."""
+        x, y, width, height = cv2.boundingRect(self.stencil)
+        left, top, right, bottom = mapped_bounds(multiply(move.matrix, translation(x, y)), (width, height))
+        return math.floor(left), math.floor(top), math.ceil(right - 1e-9), math.ceil(bottom - 1e-9)
+
+
+class Paste(Struct, frozen=True):
+    """Paint only what a stencil shows of a part, and `softness` pixels around that. See `Cutout`."""
+
+    part: Part
+    stencil: Array
+    shape: Any
+    softness: float
+
+
+type Op = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix | Paste

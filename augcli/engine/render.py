@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from augcli.engine import resample, weights
 from augcli.engine.color import on_color, paint_for, premultiplied, tone
 from augcli.engine.fuse import fuse
-from augcli.engine.ops import Erase, Filter, Labels, Mix, Op, Picture, Remap, Style, Warp
+from augcli.engine.ops import Erase, Filter, Labels, Mix, Op, Part, Paste, Picture, Remap, Style, Warp
 from augcli.errors import ImageError
 from augcli.limits import check_size
 from augcli.pixels import Array, Size, channels_of, size_of, to_channels, to_depth
@@ -21,9 +21,22 @@ def render(picture: Picture, ops: Iterable[Op], style: Style) -> Picture:
         if isinstance(op, Mix):
             picture = _mix(picture, op, style)
             continue
+        if isinstance(op, Paste):
+            picture = _paste(picture, op, style)
+            continue
         pixels = _change_pixels(picture, op, style)
         picture = Picture(pixels, picture.labels and _follow(picture.labels, op, picture.size, style))
     return picture
+
+
+def blend_of_versions(image: Array, versions: list[tuple[float, list[Op]]], style: Style) -> Array:
+    """Each version has its share and its ops. The image itself has what is left."""
+    blend, blended = image, 1 - sum(share for share, _ in versions)
+    for share, ops in versions:
+        blended += share
+        weight = share / max(blended, 1e-9)
+        blend = cv2.addWeighted(blend, 1 - weight, render(Picture(image), ops, style).pixels, weight, 0)
+    return blend
 
 
 def labels_after(labels: Labels, size: Size, ops: Iterable[Op], style: Style) -> Labels:
@@ -31,6 +44,10 @@ def labels_after(labels: Labels, size: Size, ops: Iterable[Op], style: Style) ->
     for op in fuse(ops):
         if isinstance(op, Mix):
             labels = _mix_labels(labels, size, op, style)
+        elif isinstance(op, Paste):
+            from augcli.engine.pasting import labels_under
+
+            labels = labels_under(labels, op, size, style)
         else:
             labels = _follow(labels, op, size, style)
             size = op.size if isinstance(op, Warp) else size
@@ -50,7 +67,7 @@ def _change_pixels(picture: Picture, op: Op, style: Style) -> Array:
         return resample.remap_image(image, op.field, style.fill, style.interpolation)
     if isinstance(op, Erase):
         return resample.erase(image, op.rects, paint_for(image, op.color))
-    assert not isinstance(op, Mix)
+    assert not isinstance(op, Mix | Paste)
     return on_color(partial(tone, op), image)
 
 
@@ -79,12 +96,22 @@ def _follow(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
 def _mix(picture: Picture, op: Mix, style: Style) -> Picture:
     canvas = picture.pixels.copy()
     for part in op.parts:
-        painted = _change_pixels(part.picture, part.warp, style)
-        painted = to_channels(to_depth(painted, canvas.dtype), channels_of(canvas))
-        left, top, right, bottom = part.rect
-        window = canvas[top:bottom, left:right]
+        painted, window = _painted(part, canvas, style), resample.window_of(canvas, part.rect)
         window[:] = painted if part.opacity == 1 else _blend(window, painted, part.opacity)
     return Picture(canvas, picture.labels and _mix_labels(picture.labels, size_of(canvas), op, style))
+
+
+def _paste(picture: Picture, op: Paste, style: Style) -> Picture:
+    from augcli.engine.pasting import blend_into
+
+    canvas = picture.pixels.copy()
+    blend_into(resample.window_of(canvas, op.part.rect), _painted(op.part, canvas, style), op)
+    return Picture(canvas, picture.labels and labels_after(picture.labels, picture.size, [op], style))
+
+
+def _painted(part: Part, canvas: Array, style: Style) -> Array:
+    painted = _change_pixels(part.picture, part.warp, style)
+    return to_channels(to_depth(painted, canvas.dtype), channels_of(canvas))
 
 
 def _blend(under: Array, over: Array, opacity: float) -> Array:

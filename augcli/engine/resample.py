@@ -47,6 +47,12 @@ def remap_mask(mask: Array, field: Array, fill: Fill) -> Array:
     return _remap(field, fill, "nearest", mask_paint, mask)
 
 
+def window_of(image: Array, rect: Rect) -> Array:
+    """A view of a rectangle within the image, or the very image if that is all of it."""
+    left, top, right, bottom = rect
+    return image if rect == (0, 0, *size_of(image)) else image[top:bottom, left:right]
+
+
 def erase(image: Array, rects: list[Rect], paint: tuple[float, ...]) -> Array:
     erased = image.copy()
     for left, top, right, bottom in rects:

@@ -1,8 +1,9 @@
 """Hands items to a pool in batches, keeps the number in flight bounded, and retries after a death."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from itertools import count, islice
+from collections.abc import Callable, Generator, Hashable, Iterable
+from functools import partial
+from itertools import count, islice, repeat
 from typing import Any, NamedTuple
 
 from augcli.errors import RunError
@@ -40,15 +41,34 @@ class Workers:
         """Let go of a cluster. Local processes end with each `map`."""
 
     def map[S, T, R](
-        self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
+        self,
+        function: Callable[[S, list[T]], list[R]],
+        shared: S,
+        items: Iterable[T],
+        total: int,
+        together: Callable[[T], Hashable] | None = None,
     ) -> Generator[tuple[T, R | Lost]]:
-        """Each item with its result, as they finish. `total` may be a guess; it only evens out the last batches."""
+        """Each item with its result, as they finish. `total` may be a guess; it only evens out the last batches.
+
+        Items for which `together` gives one value go to one worker, one after another.
+        """
+        if together:
+            return _in_groups(self.map, function, shared, items, together)
         numbered = self._numbered(Task(function, shared, self.plugins), items, total, in_order=False)
         return ((item, result) for _, item, result in numbered)
 
     def map_in_order[S, T, R](
-        self, function: Callable[[S, list[T]], list[R]], shared: S, items: Iterable[T], total: int
+        self,
+        function: Callable[[S, list[T]], list[R]],
+        shared: S,
+        items: Iterable[T],
+        total: int,
+        together: Callable[[T], Hashable] | None = None,
     ) -> Generator[tuple[T, R | Lost]]:
+        """With `together`, the order is that of each group's first item."""
+        if together:
+            yield from _in_groups(self.map_in_order, function, shared, items, together)
+            return
         early: dict[int, tuple[T, R | Lost]] = {}
         due = 0
         for number, item, result in self._numbered(Task(function, shared, self.plugins), items, total, in_order=True):
@@ -77,6 +97,26 @@ class Workers:
                 yield from done
         finally:
             executor.close()
+
+
+def _in_groups[S, T, R](
+    map_items: Callable[..., Generator[tuple[list[T], list[R] | Lost]]],
+    function: Callable[[S, list[T]], list[R]],
+    shared: S,
+    items: Iterable[T],
+    together: Callable[[T], Hashable],
+) -> Generator[tuple[T, R | Lost]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(together(item), []).append(item)
+    for group, results in map_items(partial(_for_each_group, function), shared, groups.values(), len(groups)):
+        yield from zip(group, repeat(results) if isinstance(results, Lost) else results, strict=False)
+
+
+def _for_each_group[S, T, R](
+    function: Callable[[S, list[T]], list[R]], shared: S, groups: list[list[T]]
+) -> list[list[R]]:
+    return [function(shared, group) for group in groups]
 
 
 class _Batch(NamedTuple):

@@ -79,7 +79,7 @@ def keep_freed_memory() -> None:
     """glibc hands each large array back to the system and faults it in again, which costs a sixth of a run."""
     import ctypes
 
-    trim_threshold, mmap_threshold = -1, -3
+    trim_threshold, most_mappings = -1, -4
     if tune := getattr(ctypes.CDLL(None), "mallopt", None):
-        tune(mmap_threshold, 32 << 20)
+        tune(most_mappings, 0)
         tune(trim_threshold, 128 << 20)

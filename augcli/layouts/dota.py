@@ -54,7 +54,7 @@ class MirroredDota(Writer):
 
     def pack(self, sample: Sample, output: Finished) -> Packed:
         # The ground that a pixel covers is no longer known once the picture may have been scaled.
-        keeps_scale = output.objects and all(abs(item.area_ratio - 1) < 1e-3 for item in output.objects)
+        keeps_scale = output.objects and all(abs(item.area_ratio - item.visible) < 1e-3 for item in output.objects)
         header = (line if keeps_scale or not line.startswith("gsd:") else "gsd:null" for line in sample.carried or ())
         lines = [*header, *(self._row(item, output.size) for item in output.objects)]
         return Packed((), ["".join(f"{line}\n" for line in lines).encode(errors="replace")])

@@ -146,7 +146,8 @@ class _Application:
         longest = min(max(-(-output_count(todo) // (2 * max(self._workers.count, 1))), 1), _LONGEST_JOB)
         total = sum(-(-len(job.copies) // longest) for job in todo)
         written, has_lost_work = 0, False
-        for job, outcome in self._workers.map(write_outputs, self._plan.recipe, _pieces(todo, longest), total):
+        together = self._plan.dataset.pieces_by("sample.path")
+        for job, outcome in self._workers.map(write_outputs, self._plan.recipe, _parts(todo, longest), total, together):
             if isinstance(outcome, Lost):
                 failures[job.sample.path], has_lost_work = outcome.reason, True
                 continue
@@ -183,7 +184,7 @@ class _Application:
         )
 
 
-def _pieces(jobs: list[Job], longest: int) -> Iterator[Job]:
+def _parts(jobs: list[Job], longest: int) -> Iterator[Job]:
     for job in jobs:
         if len(job.copies) <= longest:
             yield job

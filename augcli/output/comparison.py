@@ -32,7 +32,8 @@ class Comparison:
 
     def run(self) -> None:
         failures, total = self._changes.failures, len(self._plan.jobs)
-        for request, found in self._workers.map(hash_outputs, self._recipe, self._requests(), total):
+        together = self._plan.dataset.pieces_by("job.sample.path")
+        for request, found in self._workers.map(hash_outputs, self._recipe, self._requests(), total, together):
             if isinstance(found, Lost) or found.failure:
                 failures[request.job.sample.path] = found.reason if isinstance(found, Lost) else found.failure
             else:
@@ -127,7 +128,8 @@ class Comparison:
         records = (self._manifest.get(path) for path in self._unclaimed)
         recorded = {record.source: record.source_sha256 for record in records if record}
         failures, todo = self._changes.failures, self._changes.todo
-        requests = [FilesToHash(job, [], recorded[job.sample.path]) for job in todo if job.sample.path in recorded]
+        jobs = {job.sample.path: job for job in todo if job.sample.path in recorded}
+        requests = [FilesToHash(job, [], recorded[path]) for path, job in jobs.items()]
         for request, found in zip(requests, self._workers.results(hash_outputs, self._recipe, requests), strict=True):
             if found.failure:
                 failures[request.job.sample.path] = found.failure
@@ -169,15 +171,14 @@ class Comparison:
                 occupied.append((job, staying, record))
             else:
                 self._changes.todo.append(job)
-        outcomes = self._workers.map_in_order(
-            rehearse_outputs, self._recipe, (each[0] for each in occupied), len(occupied)
-        )
-        for (job, outcome), (_, hashes, earlier) in zip(outcomes, occupied, strict=True):
+        found = {id(job): (hashes, record) for job, hashes, record in occupied}
+        jobs, together = (each[0] for each in occupied), self._plan.dataset.pieces_by("sample.path")
+        for job, outcome in self._workers.map_in_order(rehearse_outputs, self._recipe, jobs, len(occupied), together):
             if isinstance(outcome, Lost) or outcome.failure:
                 reason = outcome.reason if isinstance(outcome, Lost) else outcome.failure
                 self._changes.failures[job.sample.path] = reason
             else:
-                self._take_over(job, decode_record(outcome.lines[0][1]), hashes, earlier)
+                self._take_over(job, decode_record(outcome.lines[0][1]), *found[id(job)])
 
     def _take_over(self, job: Job, record: Record, hashes: dict[str, str], earlier: Record | None) -> None:
         wanted = record.files()

@@ -6,7 +6,8 @@ from itertools import islice
 from msgspec import Struct
 
 from augcli.codec import extension_of, is_image_name
-from augcli.pipeline.source import reason_for
+from augcli.data import Sample
+from augcli.pipeline.source import SourceBytes, Sources, reason_for
 from augcli.plan.names import Job
 from augcli.plan.outputs import Recipe
 from augcli.store import Store, join
@@ -61,7 +62,7 @@ def hash_files(place: tuple[Store, str], groups: list[list[str]]) -> list[dict[s
 
 
 def hash_outputs(recipe: Recipe, requests: list[FilesToHash]) -> list[HashedFiles]:
-    augmenter, results = recipe.augmenter, []
+    augmenter, results, failures = recipe.augmenter, [], dict[str, str]()
     hashes = hash_files((recipe.store, recipe.root), [request.paths for request in requests])
     sources = augmenter.sources.read_all([request.job.sample for request in requests])
     for request, found, read in zip(requests, hashes, sources, strict=True):
@@ -73,8 +74,15 @@ def hash_outputs(recipe: Recipe, requests: list[FilesToHash]) -> list[HashedFile
         is_changed = read.sha256 != request.recorded_source or (read.labels_sha256 and request.recorded_key not in keys)
         if request.recorded_source and is_changed:
             # A source that has turned unreadable keeps its outputs, so that must be known before they go.
-            try:
-                augmenter.open(request.job.sample, read)
-            except Exception as error:
-                result.failure = reason_for(error)
+            if (path := request.job.sample.path) not in failures:
+                failures[path] = _failure_of(augmenter.sources, request.job.sample, read)
+            result.failure = failures[path]
     return results
+
+
+def _failure_of(sources: Sources, sample: Sample, read: SourceBytes) -> str:
+    try:
+        sources.open(sample, read)
+    except Exception as error:
+        return reason_for(error)
+    return ""

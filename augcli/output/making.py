@@ -55,7 +55,8 @@ def _outputs(recipe: Recipe, job: Job, read: SourceBytes | str, outcome: Outcome
 
 def _keeps_bytes(recipe: Recipe, job: Job, read: SourceBytes) -> bool:
     spec = recipe.augmenter.spec
-    return job.format == "jpg" and not (spec.preprocess or spec.eval_transforms) and is_upright_jpeg(read.data)
+    is_changed = spec.preprocess or spec.eval_transforms or job.sample.piece
+    return job.format == "jpg" and not is_changed and is_upright_jpeg(read.data)
 
 
 def _image(recipe: Recipe, job: Job, read: SourceBytes, variant: Variant, keeps_bytes: bool) -> bytes:
@@ -82,6 +83,7 @@ def _record(
         paths[0], sample.path, copy, variant.seed, digest, read.sha256, key, variant.size, draws, sample.split
     )
     described(record, job)
+    record.window = sample.piece.window if sample.piece else None
     files, data = [(paths[0], image)], None
     if read.labels_sha256:
         output = Finished(paths[0], variant.size, channels_of(variant.pixels), variant.objects, variant.masks)
@@ -92,6 +94,7 @@ def _record(
         classes = recipe.writer.classes
         record.objects = {classes.word(index): count for index, count in classes.count(variant.objects).items()}
         record.dropped, record.clipped = variant.dropped, variant.source.clipped
+        record.unlabelled, record.emptied = variant.unlabelled, variant.is_emptied
     elif job.is_blend and copy is not None:
         data = {name: round(weight, 6) for name, weight in sorted(variant.weights.items())}
     if data is not None:

@@ -69,6 +69,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     size: tuple[int, int]
     draws: Raw
     split: str = ""
+    window: tuple[int, int, int, int] | None = None
+    """Where a tile or a cut-out object lies in its source."""
     labels: dict[str, str] = {}
     """Its own label files, with their hashes."""
     data: Raw = NULL
@@ -82,6 +84,10 @@ class Record(Struct, omit_defaults=True, gc=False):
     objects: dict[str, int] = {}
     """How many it has of each class, by `Classes.word`."""
     dropped: int = 0
+    unlabelled: int = 0
+    """How many of the dropped objects are still partly in sight."""
+    emptied: bool = False
+    """The steps left it with no label."""
     clipped: int = 0
     adopted: tuple[str, ...] = ()
     """Those of its files that were there before augcli would have written them."""
@@ -106,8 +112,11 @@ class Tally(Struct, gc=False):
     source_sha256: str
     size: tuple[int, int]
     split: str = ""
+    window: tuple[int, int, int, int] | None = None
     objects: dict[str, int] = {}
     dropped: int = 0
+    unlabelled: int = 0
+    emptied: bool = False
     clipped: int = 0
 
 

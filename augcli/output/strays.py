@@ -16,6 +16,8 @@ from augcli.plan.names import Job
 from augcli.plan.outputs import Plan
 from augcli.store import join
 
+_PIECE = re.compile(r"_x\d+_y\d+(_w\d+_h\d+)?(?=(_\d+)?$)")
+
 
 class Strays:
     """OUT is walked once, when first asked."""
@@ -87,6 +89,8 @@ def _leaking(plan: Plan, strays: list[str], unrecorded: list[str]) -> list[str]:
     leaking_prefixes, originals = {plan.spec.prefix} if plan.spec.split else set(), []
     for path in strays:
         folder, stem = folder_of(path), stem_of(path)
+        if (folder, stem) not in homes and not any(_copy_of(folder, stem, homes)):
+            stem = _PIECE.sub("", stem)  # The spec may have cut its source otherwise.
         if any(
             job.place.folder != folder and side != plain_split(job.sample.split)
             for job, side in homes.get((folder, stem), ())
@@ -119,9 +123,13 @@ def _homes(plan: Plan) -> dict[tuple[str, str], list[tuple[Job, str]]]:
             elsewhere = replace(job.sample, split=split, moved_from=None if split == given else given)
             folder = plan.recipe.writer.place(elsewhere).folder
             blended = "_".join([*(part for part in folder.split("/") if part and part != split), job.stem])
-            for home in {(folder, job.stem), (folder_name(split), blended)}:
+            for home in {(folder, job.stem), (folder, _whole(job.stem, job)), (folder_name(split), blended)}:
                 homes[home].append((job, plain_split(split)))
     return homes
+
+
+def _whole(stem: str, job: Job) -> str:
+    return stem.replace(job.sample.piece.suffix, "") if job.sample.piece else stem
 
 
 def _add_former_homes(homes: dict[tuple[str, str], list[tuple[Job, str]]], strays: list[str], plan: Plan) -> None:

@@ -1,29 +1,33 @@
 """Takes a source through a spec. Runs, previews, `augment` and `flow` all come through here."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from augcli.data import Dataset, Object, Sample
-from augcli.engine.ops import Fill, Labels, Picture, Style
+from augcli.engine.ops import Cutout, Fill, Kinds, Labels, Op, Picture, Style
 from augcli.engine.render import render
+from augcli.engine.values import is_blank
 from augcli.engine.weights import class_weights
 from augcli.errors import DataError, ImageError
+from augcli.pipeline.aims import aims_of
+from augcli.pipeline.cutting import Cutter
 from augcli.pipeline.mirroring import Mirroring
-from augcli.pipeline.source import Source, SourceBytes, Sources
+from augcli.pipeline.partners import Partners
+from augcli.pipeline.source import Source, SourceBytes, Sources, readable
 from augcli.pixels import Array, Size
 from augcli.spec import Spec
 from augcli.transforms.base import Scene, Steps, Transform, play
-from augcli.transforms.draws import Draws, first_copy_seed, source_seed
+from augcli.transforms.draws import COPIES_PER_SOURCE, Draws, first_copy_seed, source_seed
 from augcli.transforms.sizes import Resize
+
+if TYPE_CHECKING:
+    from augcli.engine.lifting import Loan
 
 ORIGINAL = -1
 """The copy number of a held-out image or a kept original."""
-
-_PARTNERS_TRIED = 50
 
 
 class Variant(Struct):
@@ -39,6 +43,10 @@ class Variant(Struct):
     masks: list[Array] = []
     weights: dict[str, float] = {}
     dropped: int = 0
+    unlabelled: int = 0
+    """How many of the dropped objects are still partly in sight."""
+    is_emptied: bool = False
+    """It had objects, or classes in its mask, and has none left."""
 
 
 def fill_for(spec: Spec, dataset: Dataset) -> Fill:
@@ -48,21 +56,29 @@ def fill_for(spec: Spec, dataset: Dataset) -> Fill:
     return 0 if dataset.has_objects or spec.labels.flip_classes else "reflect"
 
 
-def _mixing_group(sample: Sample) -> tuple[Any, ...]:
-    """Sources can be mixed if they are of one split and have the same kinds of label."""
-    return sample.split, sample.listed_in, tuple(layer.kind for layer in sample.layers)
+type _Base = tuple[Picture, list[dict[str, Any]]]
+"""A picture after `preprocess`, with what that drew."""
+
+
+class _Whole(Struct):
+    """A source that pieces are cut from."""
+
+    key: tuple[str, ...]
+    source: Source
+    base: _Base
+    cutter: Cutter
 
 
 class Augmenter:
-    def __init__(self, spec: Spec, dataset: Dataset) -> None:
+    def __init__(self, spec: Spec, dataset: Dataset, mixes: bool = True) -> None:
+        """Without `mixes` it travels light, and can't make copies under a spec that mixes."""
         self.spec, self.sources = spec, Sources(dataset, spec.labels.box_fit == "ellipse")
-        self.mirroring = Mirroring(spec, dataset)
+        self.mirroring, self.aims = Mirroring(spec, dataset), aims_of(spec, dataset)
         self.style = Style(fill_for(spec, dataset), spec.interpolation, dataset.mask_fill)
-        self.partners: dict[tuple[Any, ...], list[Sample]] = defaultdict(list)
-        """The sources that can be mixed with one another, if the spec mixes."""
-        for sample in dataset.samples if spec.mixes else ():
-            self.partners[_mixing_group(sample)] += [sample] * sample.weight
+        self.partners = Partners(dataset) if spec.mixes and mixes else None
         self._resizes = {is_copy: self._leading_resize(self.steps(is_copy)) for is_copy in (False, True)}
+        self._last: _Whole | tuple[tuple[str, ...], str] | None = None
+        """The source of the last piece, or why it could not be opened."""
         if (
             dataset.has_objects
             and not dataset.derive
@@ -81,57 +97,103 @@ class Augmenter:
         return first if all(isinstance(value, int | str | None) for value in values) else None
 
     def read(self, sample: Sample) -> SourceBytes:
-        read = self.sources.read(sample)
-        if isinstance(read, str):
-            raise ImageError(read)
-        return read
-
-    def open(self, sample: Sample, read: SourceBytes, resize: Transform | None = None, glance: bool = False) -> Source:
-        source = self.sources.open(sample, read, resize, glance)
-        if self.partners:
-            labels = source.picture.labels or Labels([])
-            source.picture.labels = replace(labels, weights=dict.fromkeys(sample.classes, 1.0))
-        return source
+        return readable(self.sources.read(sample))
 
     def variants(
         self, sample: Sample, read: SourceBytes, copies: Iterable[int], glance: bool = False
     ) -> Iterator[Variant]:
-        """A source is decoded and preprocessed once for all its copies."""
-        first_seed = source_seed(self.spec.seed, sample.path)
+        """A source is decoded and preprocessed once for all its copies, and for pieces that follow one another."""
+        first_seed = source_seed(self.spec.seed, sample.name)
         base, decoded_for = None, None
         for copy in copies:
             resize = self._resizes[copy != ORIGINAL]
             if base is None or resize is not decoded_for:
-                source, decoded_for = self.open(sample, read, resize, glance), resize
-                base = self.preprocess(source.picture, first_seed)
-            yield self.finish(sample, source, base, copy, first_seed + max(copy, 0))
+                (source, base), decoded_for = self._start(sample, read, resize, glance), resize
+            yield self.finish(sample, source, base, copy, first_seed + max(copy, 0), read)
 
-    def preprocess(self, picture: Picture, seed: int) -> tuple[Picture, list[dict[str, Any]]]:
+    def _start(
+        self, sample: Sample, read: SourceBytes, resize: Transform | None, glance: bool = False, keeps: bool = True
+    ) -> tuple[Source, _Base]:
+        """With `keeps`, the source of a piece stays open for the next one."""
+        if not (piece := sample.piece):
+            source = self.sources.open(sample, read, resize, glance)
+            return source, self.preprocess(self._weighted(source.picture, sample), self._seed_of(sample))
+        whole = self._whole(sample, read, keeps)
+        if whole.cutter.size != piece.canvas:
+            raise ImageError("its size is not what it was when the run began; run the command again")
+        picture = self._weighted(whole.cutter.cut(whole.base[0].pixels, piece.window), sample)
+        if piece.is_object:
+            return whole.source, self.preprocess(picture, source_seed(self.spec.seed, sample.name))
+        return whole.source, (picture, whole.base[1])
+
+    def _seed_of(self, sample: Sample) -> int:
+        return source_seed(self.spec.seed, sample.path)
+
+    def _weighted(self, picture: Picture, sample: Sample) -> Picture:
+        if not self.partners:
+            return picture
+        return replace(
+            picture, labels=replace(picture.labels or Labels([]), weights=dict.fromkeys(sample.classes, 1.0))
+        )
+
+    def _whole(self, sample: Sample, read: SourceBytes, keeps: bool) -> _Whole:
+        key, last = (sample.path, read.sha256, read.labels_sha256), self._last
+        if isinstance(last, _Whole) and last.key == key:
+            return last
+        if isinstance(last, tuple) and last[0] == key:
+            raise ImageError(last[1])
+        if not keeps:
+            return self._open_whole(sample, read, key)
+        self._last = last = None  # Two large pictures may not fit in memory.
+        try:
+            self._last = whole = self._open_whole(sample, read, key)
+        except ImageError as error:
+            self._last = key, str(error)
+            raise
+        return whole
+
+    def _open_whole(self, sample: Sample, read: SourceBytes, key: tuple[str, ...]) -> _Whole:
+        is_preprocessed = not (sample.piece and sample.piece.is_object)
+        source = self.sources.open(sample, read, self._leading_resize(()) if is_preprocessed else None)
+        base = self.preprocess(source.picture, self._seed_of(sample)) if is_preprocessed else (source.picture, [])
+        return _Whole(key, source, base, Cutter(base[0].labels, base[0].size))
+
+    def outline(self, sample: Sample, read: SourceBytes) -> tuple[Size, Labels | None]:
+        """A whole source's size and labels after `preprocess`, for which its pixels need not be decoded."""
+        size, labels = self.sources.outline(sample, read)
+        scene = Scene(*size, labels, self.style, aims=self.aims)
+        scene = scene.after(self._preprocessing(scene, self._seed_of(sample), []))
+        return scene.size, scene.labels_now()
+
+    def _preprocessing(self, scene: Scene, seed: int, draws: list[dict[str, Any]]) -> list[Op]:
+        return play(self.spec.preprocess, Draws(b"preprocess %d" % first_copy_seed(seed)), scene, draws)
+
+    def preprocess(self, picture: Picture, seed: int) -> _Base:
         draws: list[dict[str, Any]] = []
         if self.spec.preprocess:
-            scene = Scene(*picture.size, picture.labels, self.style)
-            rng = Draws(b"preprocess %d" % first_copy_seed(seed))
-            picture = render(picture, play(self.spec.preprocess, rng, scene, draws), self.style)
+            scene = Scene(*picture.size, picture.labels, self.style, aims=self.aims)
+            picture = render(picture, self._preprocessing(scene, seed, draws), self.style)
         return picture, draws
 
     def finish(
-        self, sample: Sample, source: Source, base: tuple[Picture, list[dict[str, Any]]], copy: int, seed: int
+        self, sample: Sample, source: Source, base: _Base, copy: int, seed: int, read: SourceBytes | None = None
     ) -> Variant:
         picture, draws = base[0], base[1].copy()
         partners: list[str] = []
-        scene = Scene(*picture.size, picture.labels, self.style)
+        scene = Scene(*picture.size, picture.labels, self.style, None, self.aims)
         if self.partners:
-            scene.partner = lambda number: self._partner(sample, number, partners)
-        rng = Draws((b"evaluate %d" if copy == ORIGINAL else b"%d") % seed)
+            scene.partner = lambda number: self._partner(sample, read, number, partners)
+            scene.lender = lambda kinds, number: self._borrowed(sample, kinds, number, partners)
+        rng = Draws((b"evaluate %d" if copy == ORIGINAL else b"%d") % seed, seed % COPIES_PER_SOURCE)
         picture = render(picture, play(self.steps(copy != ORIGINAL), rng, scene, draws), self.style)
         if partners:
-            draws.append({"partners": {"sources": partners}})
+            draws.append({"partners": {"sources": [path.encode(errors="replace").decode() for path in partners]}})
         variant = Variant(copy, seed, source, picture.pixels, picture.size, draws)
         if picture.labels:
-            self._settle(variant, picture.labels)
+            self._settle(variant, picture.labels, base[0].labels or picture.labels)
         return variant
 
-    def _settle(self, variant: Variant, labels: Labels) -> None:
+    def _settle(self, variant: Variant, labels: Labels, before: Labels) -> None:
         variant.weights, variant.dropped = class_weights(labels), labels.dropped
         variant.masks = [self.mirroring.of_mask(mask) if labels.mirrored else mask for mask in labels.masks]
         variant.objects = labels.objects
@@ -141,19 +203,40 @@ class Augmenter:
             options = self.spec.labels
             objects, variant.dropped = settle(labels, variant.size, options.min_visible, options.min_size)
             variant.objects = [self.mirroring.of_object(item) if item.mirrored else item for item in objects]
+            variant.unlabelled = variant.dropped - labels.dropped
+        if before.objects or not labels.masks:
+            variant.is_emptied = bool(before.objects) and not variant.objects
+        else:
+            no_class = self.sources.dataset.no_class
+            variant.is_emptied = is_blank(labels.masks[0], no_class) and not is_blank(before.masks[0], no_class)
 
-    def _partner(self, sample: Sample, number: int, chosen: list[str]) -> Picture:
+    def _partner(self, sample: Sample, read: SourceBytes | None, number: int, chosen: list[str]) -> Picture:
         """Another readable source of the split; failing that, the source itself."""
-        pool = self.partners[_mixing_group(sample)]
-        nearby = (pool[(number + step) % len(pool)] for step in range(min(len(pool), _PARTNERS_TRIED)))
-        for other in [*(other for other in nearby if other.path != sample.path), sample]:
+        assert self.partners
+        for other in self.partners.candidates(sample, number):
             try:
-                opened = self.open(other, self.read(other), self._leading_resize(()))
+                own = read if read and other.path == sample.path else self.read(other)
+                picture = self._start(other, own, self._leading_resize(()), keeps=False)[1][0]
             except ImageError:
                 continue
-            chosen.append(other.path.encode(errors="replace").decode())
-            return self.preprocess(opened.picture, source_seed(self.spec.seed, other.path))[0]
+            chosen.append(other.path)
+            return picture
         raise ImageError("no partner to mix it with can be read")
+
+    def _borrowed(self, sample: Sample, kinds: Kinds, number: int, chosen: list[str]) -> Cutout | None:
+        assert self.partners
+        if not (found := self.partners.loan(sample, kinds, number, self._lift)):
+            return None
+        chosen.append(found[0].path)
+        return found[1].cutout(self.spec.labels.min_visible)
+
+    def _lift(self, lender: Sample, kinds: Kinds) -> list[Loan]:
+        from augcli.engine.lifting import loans_of
+
+        try:
+            return list(loans_of(self._whole(lender, self.read(lender), keeps=False).base[0], kinds))
+        except ImageError:
+            return []
 
 
 def _refuse_numbered_objects(dataset: Dataset) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 from augcli.codec import Mask
 from augcli.data import Legend, Object
 from augcli.data.objects import Bitmap
+from augcli.engine.values import connected, ids_of, value_counts
 from augcli.errors import ImageError
-from augcli.pixels import Array, Size, to_depth
+from augcli.pixels import Array, Size, packed_colors, to_depth
 
 Form = Literal["bit", "grey", "palette", "grey in colour", "color"]
 GREY = 0x010101
@@ -30,7 +31,7 @@ def form_of(mask: Mask) -> Form:
 
 def palette_colors(mask: Mask) -> Array:
     """The colour of each index, as 0xRRGGBB."""
-    return _packed(np.array([*(mask.palette or ()), *[0] * 768][:768], np.uint8).reshape(256, 3))
+    return packed_colors(np.array([*(mask.palette or ()), *[0] * 768][:768], np.uint8).reshape(256, 3))
 
 
 def values_of(mask: Mask, reading: str, white: int = 1) -> Array:
@@ -43,15 +44,9 @@ def values_of(mask: Mask, reading: str, white: int = 1) -> Array:
         values: Array = (colors if reading == "colors" else colors & 255)[pixels]
         return values
     if form == "color":
-        return _packed(to_depth(pixels, np.uint8))
+        return packed_colors(to_depth(pixels, np.uint8))
     levels = np.atleast_3d(pixels)[..., 0]
     return levels * np.uint32(GREY) if reading == "colors" else levels
-
-
-def _packed(colors: Array) -> Array:
-    red, green, blue = (colors[..., channel].astype(np.uint32) for channel in range(3))
-    packed: Array = red << 16 | green << 8 | blue
-    return packed
 
 
 def as_rgb(color: int) -> tuple[int, int, int]:
@@ -82,27 +77,25 @@ def without_background(instances: Array, classes: Array) -> Array:
 
 def objects_in(ids: Array, instances: Array | None = None) -> list[Object]:
     """An object for each of the instances, or else each connected region. Id n is of the class of index n - 1."""
-    if instances is not None and instances.ndim == 3:
-        instances = _packed(instances) if instances.shape[2] > 2 else instances[..., 0]
+    instances = None if instances is None else ids_of(instances)
     objects = []
-    for class_index in np.flatnonzero(np.bincount(ids.ravel())[1:]).tolist():
-        of_class = ids == class_index + 1
+    for value in sorted(value_counts(ids).keys() - {0}):
+        of_class = ids == value
         if instances is not None:
             for number in np.unique(instances[of_class & (instances > 0)]):
                 pixels = (of_class & (instances == number)).view(np.uint8)
                 left, top, width, height = cv2.boundingRect(pixels)
-                objects.append(_object(class_index, pixels[top : top + height, left : left + width].copy(), left, top))
+                objects.append(
+                    _object(value, Bitmap(pixels[top : top + height, left : left + width].copy(), left, top))
+                )
             of_class &= instances == 0
-        _, regions, bounds, _ = cv2.connectedComponentsWithStats(of_class.view(np.uint8), connectivity=8)
-        for number, (left, top, width, height, _) in enumerate(bounds[1:].tolist(), 1):
-            pixels = (regions[top : top + height, left : left + width] == number).view(np.uint8)
-            objects.append(_object(class_index, pixels, left, top))
+        objects += (_object(value, region) for region in connected(of_class))
     return objects
 
 
-def _object(class_index: int, pixels: Array, left: int, top: int) -> Object:
-    height, width = pixels.shape
-    return Object(class_index, (left, top, left + width, top + height), bitmap=Bitmap(pixels, left, top))
+def _object(value: int, bitmap: Bitmap) -> Object:
+    height, width = bitmap.pixels.shape
+    return Object(value - 1, (bitmap.left, bitmap.top, bitmap.left + width, bitmap.top + height), bitmap=bitmap)
 
 
 def painted(objects: Sequence[Object], size: Size, class_count: int) -> Array:

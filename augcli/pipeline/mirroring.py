@@ -6,7 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from augcli.data import NO_CLASS, Dataset, Object
-from augcli.errors import DataError, ImageError, nearest_name
+from augcli.errors import DataError, ImageError
+from augcli.pipeline.aims import class_indexes, mask_ids
 from augcli.pixels import Array
 from augcli.spec import Spec
 
@@ -35,8 +36,8 @@ class Mirroring:
             raise DataError(
                 "labels.flip_classes swaps the classes of objects, or the ids of masks where there are no objects."
             )
-        swaps, find = (self.mask_ids, _mask_ids) if dataset.has_masks else (self.class_indexes, _class_indexes)
-        for one, other in zip(find(pair[0], dataset), find(pair[1], dataset), strict=False):
+        swaps, find = (self.mask_ids, mask_ids) if dataset.has_masks else (self.class_indexes, class_indexes)
+        for one, other in zip(*(find(word, dataset, "labels.flip_classes") for word in pair), strict=False):
             swaps |= {one: other, other: one}
 
     def _check_orders(self, dataset: Dataset) -> None:
@@ -82,24 +83,3 @@ class Mirroring:
         table[list(self.mask_ids)] = list(self.mask_ids.values())
         swapped: Array = table.astype(np.uint8 if len(table) <= 256 else np.uint16)[mask]
         return swapped
-
-
-def _class_indexes(word: str, dataset: Dataset) -> list[int]:
-    if not (found := dataset.classes.find(word)):
-        raise _unknown(word, dataset.classes.names)
-    return found
-
-
-def _mask_ids(word: str, dataset: Dataset) -> list[int]:
-    if dataset.derive == "masks":
-        return [index + 1 for index in _class_indexes(word, dataset)]
-    if word in dataset.mask_names:
-        return [dataset.mask_names.index(word)]
-    if not word.isdecimal() or int(word) > 65535:
-        raise _unknown(word, dataset.mask_names)
-    return [int(word)]
-
-
-def _unknown(word: str, names: Sequence[str]) -> DataError:
-    advice = nearest_name(word, names) if names else "The masks have no names, so give their ids."
-    return DataError(f"labels.flip_classes names '{word}', which is no class here. {advice}")

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from augcli import codec
+from augcli.codec.turns import Stored
 from augcli.data import Dataset, Object, Sample
 from augcli.data.objects import Bitmap
 from augcli.engine.geometry import centered, multiply, scaling
@@ -47,6 +51,12 @@ class Source(Struct):
     """Each mask as it was stored, for its palette and depth."""
     clipped: int = 0
     """Objects that stuck out of the image as they were read."""
+
+
+def readable(read: SourceBytes | str) -> SourceBytes:
+    if isinstance(read, str):
+        raise ImageError(read)
+    return read
 
 
 def reason_for(error: Exception) -> str:
@@ -88,6 +98,10 @@ class Sources:
 
     def read_all(self, samples: Sequence[Sample]) -> Iterator[SourceBytes | str]:
         store = self.dataset.store
+        if self.dataset.is_cut:  # The pieces of a source follow one another, and it is read once for them all.
+            runs = [list(run) for _, run in groupby(samples, attrgetter("path"))]
+            reads = zip(runs, store.each(self.read, [run[0] for run in runs]), strict=True)
+            return (read for run, read in reads for _ in run)
         store.expect(sample.location for sample in samples[1:])  # The disk works while the first is processed.
         return store.each(self.read, samples)
 
@@ -122,6 +136,16 @@ class Sources:
         elif read.labels_sha256:
             self._attach_labels(source, sample, read)
         return source
+
+    def outline(self, sample: Sample, read: SourceBytes) -> tuple[Size, Labels | None]:
+        """The upright size and the labels. Where the format allows it, the pixels are not decoded."""
+        stored = codec.probe(read.data) if sample.pixels is None else Stored(size_of(sample.pixels), 1)
+        check_size(*stored.size)
+        nothing = np.empty((0, 0))
+        source = Source(Picture(nothing), codec.Decoded(nothing, stored.size, orientation=stored.orientation))
+        if read.labels_sha256:
+            self._attach_labels(source, sample, read)
+        return stored.upright_size, source.picture.labels
 
     def _has_only_sound_boxes(self, sample: Sample, size: Size) -> bool:
         """Whether an upright source's labels are boxes in pixels, none of which needs trimming."""

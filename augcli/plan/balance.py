@@ -48,7 +48,7 @@ def copy_counts(dataset: Dataset, spec: Spec) -> list[int]:
         each, extra = divmod(max(target - originals * len(members), 0), len(members))
         if each >= MAX_COPIES:
             raise DataError(f"balance would need over {MAX_COPIES:,} copies of each image of '{name}'. Lower it.")
-        members.sort(key=lambda index: source_seed(spec.seed, "balance/" + dataset.samples[index].path))
+        members.sort(key=lambda index: source_seed(spec.seed, "balance/" + dataset.samples[index].name))
         for rank, index in enumerate(members):
             counts[index] = each + 1 if rank < extra else each
     return counts
@@ -56,6 +56,8 @@ def copy_counts(dataset: Dataset, spec: Spec) -> list[int]:
 
 def instances_of(sample: Sample, dataset: Dataset) -> Counter[str]:
     """Its objects of each class. Where it has none listed, each of its classes counts once."""
+    if sample.piece and dataset.has_objects:
+        return Counter(dataset.classes.name(index) for index, count in sample.piece.counts for _ in range(count))
     return dataset.classes.count_names(sample.objects) if sample.objects else Counter(sample.classes)
 
 

@@ -29,7 +29,7 @@ def route_for(dataset: Dataset, spec: Spec) -> Route:
     has_masks = any(layer.kind == "classes" for sample in dataset.samples for layer in sample.layers)
     if spec.to == dataset.layout:
         return route
-    if dataset.has_objects and "boxes" in route.holds:
+    if dataset.has_objects and ("boxes" in route.holds or spec.to == "folders"):
         return route._replace(takes="objects")
     if has_masks and route.holds & {"masks", "boxes"}:
         return route._replace(takes="masks", derive="" if "masks" in route.holds else "objects")
@@ -43,9 +43,8 @@ def route_for(dataset: Dataset, spec: Spec) -> Route:
 def _objection(dataset: Dataset, has_masks: bool, holds: frozenset[str]) -> str:
     if dataset.has_objects and "masks" in holds:
         return "needs polygons or masks, and IN has only boxes. Choose a layout that holds boxes, such as coco"
-    if dataset.has_objects or has_masks:
-        labels = "objects" if dataset.has_objects else "masks"
-        return f"gives each image one class, and IN has {labels}. Choose a layout that holds them, such as coco"
+    if has_masks:
+        return "gives each image one class, and IN has masks. Choose a layout that holds them, such as coco"
     if "classes" not in holds:
         return "needs objects or masks, and IN has neither. For the classes of whole images, choose folders or csv"
     return ""
@@ -72,7 +71,7 @@ def converted(dataset: Dataset, spec: Spec, route: Route) -> Dataset:
             for sample in dataset.samples
         ]
         dataset = replace(dataset, samples=samples)
-    notes = _lost_shapes(dataset, spec.to, route)
+    notes = [] if spec.to == "folders" else _lost_shapes(dataset, spec.to, route)
     shapes = frozenset() if route.derive == "masks" else dataset.shapes - ({"keypoints"} - route.holds)
     classes = replace(dataset.classes, written_as="both")
     return replace(dataset, shapes=shapes, classes=classes, derive=route.derive).noting(*notes)

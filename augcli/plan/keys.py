@@ -24,8 +24,14 @@ def digest(value: Any) -> str:
 
 
 def sources_digest(sources: Sources, samples: list[Sample], workers: Workers) -> str:
-    hashes = workers.results(hash_sources, sources, samples)
-    return digest([(sample.path, sample.classes, found) for sample, found in zip(samples, hashes, strict=True)])
+    distinct = {sample.path: sample for sample in samples}
+    hashes = dict(zip(distinct, workers.results(hash_sources, sources, list(distinct.values())), strict=True))
+    return digest([_identity(sample, hashes[sample.path]) for sample in samples])
+
+
+def _identity(sample: Sample, hashes: tuple[str, str]) -> tuple[Any, ...]:
+    whole = sample.path, sample.classes, hashes
+    return (*whole, sample.piece.window) if sample.piece else whole
 
 
 def steps_key(augmenter: Augmenter, is_copy: bool) -> dict[str, Any]:
@@ -42,6 +48,8 @@ def steps_key(augmenter: Augmenter, is_copy: bool) -> dict[str, Any]:
             "mirroring": augmenter.mirroring.identity(),
             "plugins": sorted(plugin.sha256 for plugin in spec.plugins if uses_plugins),
         }
+    if aims := [augmenter.aims[words] for step in active(steps) if (words := step.aims_at()) is not None]:
+        key["aims"] = [(sorted(aim.chosen or ()), sorted(aim.no_class)) for aim in aims]
     if revisions := revisions_of(steps):
         key["revisions"] = revisions
     return key
@@ -65,7 +73,7 @@ def output_keys(
     }
     common |= {name: value for name, value in labels.items() if value}
     partners = defaultdict(list)
-    for (split, *_), samples in augmenter.partners.items():
+    for (split, *_), samples in augmenter.partners.groups.items() if augmenter.partners else ():
         if not samples[0].held_out:
             partners[split].append(sources_digest(augmenter.sources, samples, workers))
     return {

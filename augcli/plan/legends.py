@@ -37,6 +37,15 @@ def _class_values(survey: Survey) -> list[int]:
 
 
 def with_legends(dataset: Dataset, spec: Spec, surveys: list[Survey], renaming: Renaming) -> Dataset:
+    dataset = _with_tables(dataset, spec, surveys, renaming)
+    if not surveys or dataset.derive:
+        return dataset
+    given = {surveys[0].background, surveys[0].ignored, surveys[0].fill}
+    table = legend.table if (legend := next(iter(dataset.legends), None)) else {}
+    return replace(dataset, no_class=frozenset(table.get(value, value) for value in given if value is not None))
+
+
+def _with_tables(dataset: Dataset, spec: Spec, surveys: list[Survey], renaming: Renaming) -> Dataset:
     dataset = replace(dataset, mask_fill=spec.labels.mask_fill or 0)
     if dataset.derive == "masks":
         return _painted(dataset)

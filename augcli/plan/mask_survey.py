@@ -12,6 +12,7 @@ from augcli import codec
 from augcli.codec.turns import JPEG_START
 from augcli.data import Dataset, Sample
 from augcli.data.objects import Box
+from augcli.engine.values import value_counts
 from augcli.errors import DataError, ImageError
 from augcli.execution.dispatch import Workers
 from augcli.pipeline.augmenter import fill_for
@@ -73,6 +74,7 @@ def survey_masks(dataset: Dataset, spec: Spec, route: Route, workers: Workers) -
     count = max(map(len, masks), default=0)
     needs_classes = bool(spec.classes or route.derive or route.needs_mask_ids)
     needs_fill = paints_masks(spec, dataset) and not dataset.zero_is_background
+    needs_fill = needs_fill or bool(spec.tile and spec.tile.keep_empty < 1)
     if not count or route.takes == "objects" or not (needs_classes or needs_fill or spec.mixes):
         return []
     families = [
@@ -96,11 +98,7 @@ def _look(store: Store, masks: list[tuple[str, bool]]) -> list[_Seen | None]:
         except OSError, ImageError:
             return None  # The run names it when it fails again.
         form, values = form_of(mask), values_of(mask, "ids")
-        if form == "color":
-            found, counts = np.unique(values, return_counts=True)
-        else:
-            counts = np.bincount(values.ravel())
-            found, counts = np.flatnonzero(counts), counts[counts > 0]
+        found, counts = np.array(sorted(value_counts(values).items())).T
         colors = palette_colors(mask)[found] if form == "palette" else found * _COLOR_OF_ONE[form]
         regions = {
             value: _Region(count, color, _bounds(values == value) if request[1] and len(found) < 256 else None)

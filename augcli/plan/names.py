@@ -78,7 +78,8 @@ def name_jobs(dataset: Dataset, spec: Spec, writer: Writer, counts: list[int]) -
 def _job(sample: Sample, count: int, spec: Spec, writer: Writer) -> Job:
     format, extension = output_format(sample.path, sample.format or spec.format)
     copies = [ORIGINAL] if sample.held_out else range(ORIGINAL if spec.keep_originals else 0, count)
-    job = Job(sample, copies, format, extension, writer.place(sample), stem_of(sample.path))
+    stem = stem_of(sample.path) + (sample.piece.suffix if sample.piece else "")
+    job = Job(sample, copies, format, extension, writer.place(sample), stem)
     if (entry := writer.entry(sample)) is not None:
         job.entry = Raw(to_json(entry))
     return job

@@ -17,7 +17,7 @@ from augcli.plan.balance import copy_counts
 from augcli.plan.groups import Relatives
 from augcli.plan.keys import output_keys
 from augcli.plan.names import Job, name_jobs
-from augcli.plan.prepare import prepare
+from augcli.plan.prepare import in_parts, prepare_whole
 from augcli.plan.statistics import make_normalizer, notes_on_fit, statistics_name
 from augcli.spec import Spec
 from augcli.store import Store, join
@@ -39,6 +39,8 @@ class Recipe(Struct, frozen=True):
         """A hash of all that an output depends on."""
         quality = self.augmenter.spec.quality if job.format in ("jpg", "webp") else 0
         text = f"{self.keys[is_copy, job.sample.split]} {quality} {read.sha256} {read.labels_sha256} {job.sample.path}"
+        if piece := job.sample.piece:
+            text += f" {piece.window} {piece.is_object}"
         return blake2b(text.encode(errors="surrogateescape"), digest_size=16).hexdigest()
 
 
@@ -69,7 +71,7 @@ def plan_outputs(given: Dataset, spec: Spec, out: tuple[Store, str], workers: Wo
     store, root = out
     seeks_twins = spec.dedupe or (spec.split and spec.split.twins)
     relatives = Relatives(given, workers, load_cache(store, root, spec.prefix) if seeks_twins else None)
-    dataset = prepare(given, spec, workers, relatives=relatives)
+    dataset = in_parts(prepare_whole(given, spec, workers, relatives=relatives), spec, workers, needs_classes=False)
     order = {path: place for place, path in enumerate(dict.fromkeys(sample.path for sample in given.samples))}
     augmenter, writer = Augmenter(spec, dataset), writer_for(dataset, spec)
     jobs = name_jobs(dataset, spec, writer, copy_counts(dataset, spec))

@@ -14,18 +14,31 @@ from augcli.plan.groups import Relatives
 from augcli.plan.legends import mask_classes, with_legends
 from augcli.plan.mask_survey import survey_masks
 from augcli.plan.orientation import with_orientations
+from augcli.plan.pieces import in_pieces
 from augcli.plan.splits import with_splits
 from augcli.spec import Spec
 
 
-def prepare(
+def prepare(dataset: Dataset, spec: Spec, workers: Workers) -> Dataset:
+    return in_parts(prepare_whole(dataset, spec, workers), spec, workers)
+
+
+def in_parts(dataset: Dataset, spec: Spec, workers: Workers, needs_classes: bool = True) -> Dataset:
+    """The second half of `prepare`, after which a sample may be a tile or an object."""
+    return with_partner_weights(in_pieces(dataset, spec, workers, needs_classes), spec)
+
+
+def prepare_whole(
     dataset: Dataset,
     spec: Spec,
     workers: Workers,
     narrow: Callable[[Dataset], Dataset] | None = None,
     relatives: Relatives | None = None,
 ) -> Dataset:
-    """`narrow` may leave further sources out, before the split. `relatives` is for a caller that needs them too."""
+    """The first half of `prepare`. `narrow` may leave further sources out, before the split.
+
+    `relatives` is for a caller that needs them too.
+    """
     relatives = relatives or Relatives(dataset, workers)
     _refuse_partial(dataset, spec)
     whole, dataset = dataset, _not_empty(without_excluded(dataset, spec.exclude), spec)
@@ -39,7 +52,7 @@ def prepare(
     if spec.dedupe:
         dataset = without_twins(dataset, relatives.finder)
     dataset = with_splits(relatives.ancestry.traced(_not_empty(dataset, spec)), spec, relatives)
-    return with_partner_weights(with_legends(converted(dataset, spec, route), spec, surveys, renaming), spec)
+    return with_legends(converted(dataset, spec, route), spec, surveys, renaming)
 
 
 def _refuse_partial(dataset: Dataset, spec: Spec) -> None:

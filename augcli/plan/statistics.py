@@ -15,6 +15,7 @@ from augcli.execution.executor import Lost
 from augcli.limits import MAX_ZCA_VALUES
 from augcli.pipeline.augmenter import ORIGINAL, Augmenter
 from augcli.pipeline.normalizer import Normalizer, Statistics, divisor, per_sample
+from augcli.pipeline.source import readable
 from augcli.pixels import Array, has_alpha, split_alpha
 from augcli.plan.keys import digest, sources_digest, steps_key
 from augcli.spec import Normalize
@@ -94,9 +95,9 @@ def _measure(augmenter: Augmenter, samples: list[Sample]) -> list[_Moments | Non
     options = augmenter.spec.normalize
     assert options
     measured: list[_Moments | None] = []
-    for sample in samples:
+    for sample, read in zip(samples, augmenter.sources.read_all(samples), strict=True):
         try:
-            image = next(augmenter.variants(sample, augmenter.read(sample), [ORIGINAL])).pixels
+            image = next(augmenter.variants(sample, readable(read), [ORIGINAL])).pixels
         except ImageError:
             measured.append(None)  # The run names it when it fails again.
             continue
@@ -112,7 +113,8 @@ def _fit(
 ) -> Statistics:
     """Sums are taken in the order of the sources, so that they don't depend on the workers."""
     sums, pixels, covariance = np.zeros((2, 1)), 0, _Covariance()
-    for sample, moments in workers.map_in_order(_measure, augmenter, samples, len(samples)):
+    together = augmenter.sources.dataset.pieces_by("path")
+    for sample, moments in workers.map_in_order(_measure, augmenter, samples, len(samples), together):
         if moments and not isinstance(moments, Lost):
             sums, pixels = sums + moments.sums, pixels + moments.shape[0] * moments.shape[1]
             if options.zca:

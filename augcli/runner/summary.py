@@ -14,7 +14,7 @@ from augcli.output.manifest import Manifest
 from augcli.pixels import Size
 from augcli.plan.outputs import Plan
 from augcli.runner.outcome import note_on_balance, notes_on_leaks
-from augcli.spec import Spec
+from augcli.spec import LabelOptions, Spec
 from augcli.store import join
 from augcli.text import escape
 from augcli.transforms.base import Scene, Steps, play
@@ -110,7 +110,7 @@ def _carried(dataset: Dataset, plan: Plan) -> list[str]:
 
 def notes_on_input(dataset: Dataset) -> list[str]:
     notes = list(dataset.notes)
-    if held := Counter(sample.split for sample in dataset.samples if sample.held_out):
+    if held := Counter(split for split, _ in {(each.split, each.path) for each in dataset.samples if each.held_out}):
         counts = ", ".join(f"{split} ({count:,})" for split, count in sorted(held.items()))
         notes.insert(0, f"Held out, so written once and not augmented: {counts}.")
     if passed := dataset.passed_over:
@@ -141,13 +141,14 @@ def _notes_on_changes(changes: Changes, dry_run: bool) -> list[str]:
 
 def _notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[str]:
     held_out = {escape(sample.path) for sample in dataset.samples if sample.held_out}
-    seen, clipped, dropped = set(), {}, 0
+    seen, clipped, losses = set(), {}, Counter[str]()
     training_sizes, held_sizes = set[Size](), set[Size]()
     for output in manifest.tallies():
         # A source that is filed under two labels has the same copies in both folders, as it should.
-        seen.add(hash((output.source, output.path.rpartition("/")[0], output.sha256)))
+        seen.add(hash((output.source, output.window, output.path.rpartition("/")[0], output.sha256)))
         (held_sizes if output.source in held_out else training_sizes).add(output.size)
-        dropped += output.dropped
+        if output.dropped or output.emptied:
+            losses.update(gone=output.dropped - output.unlabelled, unlabelled=output.unlabelled, emptied=output.emptied)
         if output.clipped:
             clipped[output.source] = output.clipped
     notes = []
@@ -158,10 +159,21 @@ def _notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[s
     notes += _notes_on_sizes(spec, training_sizes, held_sizes - training_sizes)
     if clipped:
         notes.append(f"Clipped {counted(sum(clipped.values()), 'object')} that reached outside the image in IN.")
-    if dropped:
-        share = f"less than {spec.labels.min_visible:.0%}" if spec.labels.min_visible else "nothing"
-        least = f"{share}, or less than {spec.labels.min_size:g} pixels across," if spec.labels.min_size else share
-        notes.append(f"Dropped {counted(dropped, 'object')} of which {least} was left.")
+    return notes + _notes_on_losses(losses, spec.labels)
+
+
+def _notes_on_losses(losses: Counter[str], options: LabelOptions) -> list[str]:
+    notes = []
+    if losses["gone"]:
+        notes.append(f"Dropped {counted(losses['gone'], 'object')} that left the picture or were covered whole.")
+    if losses["unlabelled"]:
+        notes.append(
+            f"Dropped {counted(losses['unlabelled'], 'object')} still partly in sight, of which less than "
+            f"{options.min_visible:.0%} or {options.min_size:g} pixels across was left. "
+            "labels.min_visible and labels.min_size decide that."
+        )
+    if losses["emptied"]:
+        notes.append(f"{counted(losses['emptied'], 'output is', 'outputs are')} left with no label.")
     return notes
 
 

@@ -6,10 +6,13 @@ import msgspec
 
 from augcli.spec.fingerprint import fingerprint
 from augcli.transforms.base import Transform, step_name
+from augcli.transforms.params import Choice
 
 
 def as_data(value: Any, defaults: bool = True) -> Any:
     """Without `defaults`, fields left at theirs are omitted, so that adding a parameter makes nothing stale."""
+    if isinstance(value, Choice):
+        return {"each" if value.each else "choice": as_data(value.values)}
     if isinstance(value, msgspec.Struct):
         data = {
             field.name: as_data(getattr(value, field.name), defaults)

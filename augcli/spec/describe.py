@@ -13,6 +13,7 @@ from augcli.spec.canonical import as_data
 from augcli.spec.model import Settings
 from augcli.spec.nodes import NUMBER_PATTERN
 from augcli.transforms.base import Transform, step_name
+from augcli.transforms.params import Choice
 
 
 class Parameter(NamedTuple):
@@ -112,7 +113,7 @@ def json_schema(steps: Mapping[str, type[Transform]]) -> dict[str, Any]:
         short = [_STEPS] if "steps" in step.__struct_fields__ else []
         return {"description": summary(step), "anyOf": [_object(step), {"type": "null"}, *short]}
 
-    named = {"type": "object", "minProperties": 1, "maxProperties": 1, "additionalProperties": False}
+    named = {"type": "object", **_ONE_KEY, "additionalProperties": False}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "augcli spec",
@@ -124,6 +125,7 @@ def json_schema(steps: Mapping[str, type[Transform]]) -> dict[str, Any]:
     }
 
 
+_ONE_KEY = {"minProperties": 1, "maxProperties": 1}
 _STEPS = {"type": ["array", "null"], "items": {"$ref": "#/$defs/step"}}
 
 
@@ -155,9 +157,13 @@ def _options(kind: inspect.Type) -> list[dict[str, Any]]:
     if isinstance(kind, inspect.LiteralType):
         return [{"enum": list(kind.values)}]
     if isinstance(kind, inspect.StructType):
-        return [_object(kind.cls)]
+        return [_object(kind.cls) | (_ONE_KEY if _is_choice(kind) else {})]
     names = {inspect.BoolType: "boolean", inspect.StrType: ["string", "number"], inspect.NoneType: "null"}
     return [_given(type=names.get(type(kind)))]
+
+
+def _is_choice(kind: inspect.StructType) -> bool:
+    return [field.name for field in kind.fields] == list(Choice.__struct_fields__)
 
 
 def _given(**values: Any) -> dict[str, Any]:

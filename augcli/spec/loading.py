@@ -16,6 +16,8 @@ from augcli.spec import nodes
 from augcli.spec.describe import accepts, members, section_of, takes_steps
 from augcli.spec.model import Settings, Spec
 from augcli.spec.nodes import Node
+from augcli.spec.overrides import assign
+from augcli.spec.peers import advice_for_step
 from augcli.spec.plugins import Plugin, known_steps, read_plugins
 from augcli.transforms.base import Transform
 from augcli.transforms.function import Function
@@ -42,19 +44,36 @@ def load_spec(source: SpecSource, plugins: Iterable[str | os.PathLike[str]] = ()
             return _from_json(json.dumps(source), loaded)
         except TypeError, ValueError, RecursionError:  # It holds more than plain data, such as a function.
             return _build(nodes.from_python(source, "spec"), loaded, "")
-    path = Path(source)
+    return _from_file(Path(source), loaded, ())
+
+
+def load_spec_file(path: str, plugins: Iterable[str], assignments: tuple[str, ...]) -> Spec:
+    """With each KEY=VALUE in place of what the file says."""
+    return _from_file(Path(path), read_plugins(plugins), assignments)
+
+
+def _from_file(path: Path, plugins: tuple[Plugin, ...], assignments: tuple[str, ...]) -> Spec:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SPEC_BYTES + 1)
     except OSError as error:
         raise SpecError(f"Can't read the spec {path}: {error.strerror}. `augcli init` prints one to save.") from None
-    return parse_spec(data, str(path), loaded, str(path.absolute().parent))
+    return parse_spec(data, str(path), plugins, str(path.absolute().parent), assignments)
 
 
 # Both are cached by content, since `augment` may be given the same spec for every image.
 @lru_cache(16)
-def parse_spec(text: str | bytes, name: str = "spec", plugins: tuple[Plugin, ...] = (), folder: str = "") -> Spec:
-    return _build(nodes.from_yaml(text, name), plugins, folder)
+def parse_spec(
+    text: str | bytes,
+    name: str = "spec",
+    plugins: tuple[Plugin, ...] = (),
+    folder: str = "",
+    assignments: tuple[str, ...] = (),
+) -> Spec:
+    root = nodes.from_yaml(text, name)
+    for assignment in assignments if isinstance(root.value, dict) else ():
+        assign(root, assignment)
+    return _build(root, plugins, folder)
 
 
 @lru_cache(16)
@@ -147,7 +166,7 @@ class _Builder:
                 "under its name, as in '- rotate: {degrees: [-20, 20], p: 0.5}'."
             )
         if name not in self.known:
-            advice = "Put a space after the colon." if ":" in name else nearest_name(name, self.known)
+            advice = "Put a space after the colon." if ":" in name else advice_for_step(name, self.known)
             node.fail(f"there is no step '{name}'. {advice}")
         cls = self.known[name]
         if isinstance(body.value, list) and "steps" in _field_types(cls):

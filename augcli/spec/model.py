@@ -4,12 +4,13 @@ import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from augcli.engine.ops import Fill
 from augcli.limits import MAX_COPIES, MAX_FOLDS, MAX_OUTPUTS, MAX_SIDE
 from augcli.spec.plugins import Plugin
 from augcli.transforms.base import Steps, active
-from augcli.transforms.params import Paint, Unit, doc
+from augcli.transforms.params import Choice, Paint, Side, Unit, doc
 
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
 Positive = Annotated[float, Meta(gt=0)]
@@ -155,6 +156,13 @@ class Split(_Section, frozen=True, kw_only=True):
             raise ValueError(f"group is not a regular expression ({error})") from None
 
 
+class Tile(_Section, frozen=True, kw_only=True):
+    width: Annotated[Side, doc("A tile's width. A narrower image gives tiles of its own width.")] = 640
+    height: Annotated[Side, doc("A tile's height.")] = 640
+    overlap: Annotated[Fraction, doc("The share of a tile's side that its neighbour shows too.")] = 0.2
+    keep_empty: Annotated[Unit, doc("The share of the training tiles with no label to keep.")] = 1
+
+
 class Normalize(_Section, frozen=True, kw_only=True):
     rescale: Annotated[Positive, doc("Multiplies the levels first, as by 1/255.")] = 1
     samplewise_center: Annotated[bool, doc("Subtract each image's own mean.")] = False
@@ -211,6 +219,7 @@ class Settings(_Section, frozen=True, kw_only=True):
     classes: Annotated[ClassOptions | None, doc("Rename, merge, drop and order classes.")] = None
     dedupe: Annotated[bool, doc("Leave out all but one of each set of twins.")] = False
     split: Annotated[Split | None, doc("Hold sources out before augmenting.")] = None
+    tile: Annotated[Tile | None, doc("Cut each image into tiles, after preprocess.")] = None
     augment_splits: Annotated[
         tuple[str, ...] | None, doc("The splits to augment. By default all but the held-out ones.")
     ] = None
@@ -234,7 +243,10 @@ class Settings(_Section, frozen=True, kw_only=True):
         if self.normalize and self.format not in (None, "npy"):
             raise ValueError(f"normalize gives floats, which format: {self.format} can't hold. Use format: npy")
         if any(step.partners for step in active(self.preprocess + self.eval_transforms)):
-            raise ValueError("mosaic, mixup and cutmix are for training only. Move them to transforms")
+            raise ValueError("mosaic, mixup, cutmix and copy_paste are for training only. Move them to transforms")
+        values = (value for step in active(self.preprocess + self.eval_transforms) for value in astuple(step))
+        if any(isinstance(value, Choice) and value.each for value in values):
+            raise ValueError("each goes by the copy's number, so its step belongs under transforms")
 
 
 class Spec(Settings, frozen=True, kw_only=True):
@@ -249,13 +261,17 @@ class Spec(Settings, frozen=True, kw_only=True):
         return any(step.partners for step in active(self.transforms))
 
     @property
+    def pastes(self) -> bool:
+        return any(step.pastes for step in active(self.transforms))
+
+    @property
     def relabels(self) -> bool:
         return bool(self.to or self.classes)
 
     @property
     def only_converts(self) -> bool:
         """Whether each source is written once, with its pixels untouched."""
-        return not (self.copies or self.preprocess or self.eval_transforms or self.format)
+        return not (self.copies or self.preprocess or self.eval_transforms or self.format or self.tile)
 
     @property
     def fills(self) -> list[Fill | None]:

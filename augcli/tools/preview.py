@@ -65,7 +65,7 @@ class Preview:
     def _samples(self) -> Iterator[Sample]:
         """Sources in a seeded order that takes from each class in turn, those that are augmented first."""
         by_class = defaultdict(list)
-        for sample in sorted(self._dataset.samples, key=lambda sample: source_seed(self._spec.seed, sample.path)):
+        for sample in sorted(self._dataset.samples, key=lambda sample: source_seed(self._spec.seed, sample.name)):
             by_class[sample.held_out, not sample.classes, sample.classes[:1]].append(sample)
         mixed = filter(None, chain.from_iterable(zip_longest(*(by_class[key] for key in sorted(by_class)))))
         return iter(sorted(mixed, key=lambda sample: sample.held_out))
@@ -78,9 +78,9 @@ class Preview:
         return tile(variant.pixels, caption, self._side, variant.objects, variant.masks, self._dataset.classes)
 
     def _untouched(self, sample: Sample, caption: str) -> Tile:
-        return self._tile(
-            self._variants(sample, [ORIGINAL], preprocess=(), eval_transforms=(), transforms=())[0], caption
-        )
+        preprocess = self._spec.preprocess if self._spec.tile else ()  # A tile is cut after it.
+        variant = self._variants(sample, [ORIGINAL], preprocess=preprocess, eval_transforms=(), transforms=())[0]
+        return self._tile(variant, caption)
 
     def source_rows(self, rows: int, copies: int) -> list[list[Tile]]:
         made: list[list[Tile]] = []
@@ -88,7 +88,7 @@ class Preview:
             try:
                 variants = self._variants(sample, [ORIGINAL][:copies] if sample.held_out else list(range(copies)))
                 captions = ("held out" if sample.held_out else f"copy {each.copy}" for each in variants)
-                made.append([self._untouched(sample, sample.path), *map(self._tile, variants, captions, strict=False)])
+                made.append([self._untouched(sample, sample.name), *map(self._tile, variants, captions, strict=False)])
             except Exception as error:
                 self.failures.append(Failure(sample.path, reason_for(error)))
             if len(made) == rows or len(self.failures) > 20:
@@ -110,6 +110,8 @@ class Preview:
     def step_row(self, sample: Sample, step: Transform, after_preprocess: bool) -> list[Tile]:
         """The source, the step at each end of its ranges, and random draws."""
         changes: dict[str, Any] = {} if after_preprocess else {"preprocess": ()}
+        if self._spec.tile and not after_preprocess:
+            sample = msgspec.structs.replace(sample, piece=None)
         ends, name = ends_of(step), step_name(type(step))
         row = [self._tile(self._variants(sample, [0], transforms=(), **changes)[0], f"before {name}")]
         varying = [field for field in range_fields(type(step)) if len(possible(getattr(step, field))) > 1]

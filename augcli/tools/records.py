@@ -75,6 +75,8 @@ def explain_file(file: str) -> dict[str, Any]:
                     name: getattr(record, name) for name in ("path", "source", "copy", "seed", "size", "source_sha256")
                 }
                 intact = hash_file(store, join(root, path)) == record.files()[path]
+                if record.window:
+                    facts["window"] = record.window
                 return facts | {"intact": intact, "draws": msgspec.json.decode(record.draws)}
     raise DataError(f"No manifest above {file} lists it. Give an image or a label file that augcli wrote, in its OUT.")
 

@@ -1,6 +1,6 @@
 """The steps that a spec can name. They draw values and return ops; they never touch pixels."""
 
-from augcli.transforms import choice, color, detail, mixing, moves, noise, sizes, tone
+from augcli.transforms import choice, color, detail, mixing, moves, noise, sizes, tone, weather
 from augcli.transforms.base import Transform, steps_defined_in
 
 FAMILIES: dict[str, dict[str, type[Transform]]] = {
@@ -12,6 +12,7 @@ FAMILIES: dict[str, dict[str, type[Transform]]] = {
         "Tone": tone,
         "Detail": detail,
         "Noise and occlusion": noise,
+        "Weather and light": weather,
         "Choice": choice,
         "Mixing": mixing,
     }.items()

@@ -1,7 +1,7 @@
 """What a transform is, what it may know about the picture, and how a list of them is drawn."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from types import ModuleType
 from typing import Annotated, Any, ClassVar
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from augcli.data.objects import Box
 from augcli.engine.geometry import Matrix, centered
-from augcli.engine.ops import Fill, Labels, Op, Picture, Style, Warp
+from augcli.engine.ops import Cutout, Fill, Kinds, Labels, Op, Picture, Style, Warp
 from augcli.engine.render import labels_after
 from augcli.limits import check_size
 from augcli.pixels import Size
@@ -27,6 +27,10 @@ class Scene(Struct):
     style: Style = Style()
     partner: Callable[[int], Picture] | None = None
     """Gives another picture of the same split for a random number, where there are others."""
+    aims: Mapping[tuple[str, ...], Kinds] | None = None
+    """What each list of classes that a step has stands for."""
+    lender: Callable[[Kinds, int], Cutout | None] | None = None
+    """Gives an object of the same split for a random number, where there are any."""
     earlier: tuple[Scene, list[Op]] | None = None
 
     @property
@@ -42,23 +46,26 @@ class Scene(Struct):
             check_size(width, height, "a step would make the image")
         elif self.labels is None:
             return self
-        return Scene(width, height, self.labels, self.style, self.partner, (self, ops))
+        return Scene(width, height, self.labels, self.style, self.partner, self.aims, self.lender, (self, ops))
 
     def about_center(self, linear: Matrix) -> list[Op]:
         size = self.width, self.height
         return [Warp(centered(linear, size, size), size)]
 
-    def object_boxes(self) -> list[Box]:
-        """Where the objects are now. Masks count as one object, around all that is not background."""
+    def labels_now(self) -> Labels | None:
         first, ops = self, list[Op]()
         while first.earlier:
             first, before = first.earlier
             ops = before + ops
-        if not self.labels:
-            return []
-        from augcli.engine.objects import boxes_of
+        return self.labels and labels_after(self.labels, first.size, ops, self.style)
 
-        return boxes_of(labels_after(self.labels, first.size, ops, self.style))
+    def object_boxes(self, classes: tuple[str, ...] = ()) -> list[Box]:
+        """Where the objects of those classes are now, or else all. Then a mask counts as one object."""
+        if not (labels := self.labels_now()):
+            return []
+        from augcli.engine.objects import boxes_of, boxes_of_kinds
+
+        return (boxes_of_kinds(labels, self.aims[classes]) if classes and self.aims else []) or boxes_of(labels)
 
 
 class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -75,6 +82,8 @@ class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Raise it when the same parameters and seed give another output, so that this step's outputs become stale."""
     partners: ClassVar[int] = 0
     """How many other pictures it mixes in."""
+    pastes: ClassVar[bool] = False
+    """Whether it borrows objects from other pictures."""
     mirrors: ClassVar[bool] = False
     """Whether it can swap left and right."""
     erases: ClassVar[bool] = False
@@ -88,6 +97,10 @@ class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def children(self) -> Sequence[Transform]:
         """The steps that the spec lists under this one."""
         return ()
+
+    def aims_at(self) -> tuple[str, ...] | None:
+        """The classes that it needs to find: none for all of them, and None if it can do without any."""
+        return None
 
     def can_uncover(self) -> bool:
         """Whether it may show the spec's `fill`. A step that does not say is taken to."""

@@ -1,5 +1,6 @@
 """Steps that choose among other steps."""
 
+import math
 from bisect import bisect_right
 from collections import abc
 from functools import partial
@@ -8,9 +9,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from augcli.engine.ops import Op
+from augcli.engine.ops import Filter, Op
+from augcli.engine.render import blend_of_versions
 from augcli.transforms import color, detail, moves, tone
-from augcli.transforms.base import Scene, Steps, Transform, play
+from augcli.transforms.base import Covering, Scene, Steps, Transform, play
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Range, doc, possible
 
@@ -144,3 +146,30 @@ class TrivialAugment(Transform, frozen=True, kw_only=True):
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         return _play(_policy_step(rng, rng.draw("strength", (0, 1)), _WIDE), rng, scene)
+
+
+class AugMix(Covering, frozen=True, kw_only=True):
+    """AugMix: blend the picture with a few versions of itself, each through up to three steps of `rand_augment`.
+
+    Where there are objects or masks, it leaves out the steps that move pixels, since no label could follow a blend.
+    """
+
+    magnitude: Annotated[Range[Annotated[float, Meta(ge=0, le=30)]], doc("The most strength of a step, of 30.")] = 9
+    chains: Annotated[Range[Annotated[int, Meta(ge=1, le=10)]], doc("How many versions.")] = 3
+    example = "{magnitude: [5, 20]}"
+    plays = _POLICY_KINDS
+
+    def draw(self, rng: Draws, scene: Scene) -> list[Op]:
+        most, share = rng.draw("magnitude", self.magnitude) / 30, rng.draw("share", (0, 1))
+        weights = [-math.log(1 - rng.uniform()) + 1e-9 for _ in range(rng.whole("chains", self.chains))]
+        versions = []
+        for number, weight in enumerate(weights):
+            steps = [self._step(rng, most * rng.uniform(), scene) for _ in range(1 + rng.below(3))]
+            ops = play(steps, rng.child(b"%d" % number), scene, rng.record.setdefault(f"chain {number}", []))
+            versions.append((share * weight / sum(weights), ops))
+        return [Filter(partial(blend_of_versions, versions=versions, style=scene.style))]
+
+    def _step(self, rng: Draws, strength: float, scene: Scene) -> Transform:
+        steps = _policy_steps(strength, round(strength if rng.below(2) else -strength, 6), _USUAL)
+        fitting = [step for step in steps if not (scene.labels and step.can_uncover())]
+        return fitting[rng.below(len(fitting))]

@@ -27,16 +27,16 @@ def first_copy_seed(seed: int) -> int:
 class Draws:
     """One step's own stream of random values, and a record of those it drew."""
 
-    __slots__ = ("_key", "_turn", "_words", "record")
+    __slots__ = ("_copy", "_key", "_turn", "_words", "record")
 
-    def __init__(self, key: bytes) -> None:
-        self._key = key
+    def __init__(self, key: bytes, copy: int = 0) -> None:
+        self._key, self._copy = key, copy
         self._turn = 0
         self._words: tuple[int, ...] = ()
         self.record: dict[str, Any] = {}
 
     def child(self, name: bytes) -> Draws:
-        return Draws(self._key + name)
+        return Draws(self._key + name, self._copy)
 
     def seed(self) -> int:
         """64 random bits, as for a generator of bulk noise."""
@@ -90,7 +90,8 @@ class Draws:
 
     def _choose(self, parameter: Any) -> Any:
         if type(parameter) is Choice:
-            return parameter.choice[self.below(len(parameter.choice))]
+            number = self.seed()
+            return parameter.values[(self._copy if parameter.each else number) % len(parameter.values)]
         self._turn += 1
         return parameter
 

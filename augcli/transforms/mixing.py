@@ -1,18 +1,23 @@
 """Steps that combine the picture with others from its split. Partners have been through `preprocess` only."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec import Meta
 
 from augcli.engine.geometry import Matrix, multiply, scaling, translation
-from augcli.engine.ops import Mix, Op, Part, Picture, Warp
+from augcli.engine.ops import MOST_SOFTNESS, Kinds, Mix, Op, Part, Paste, Picture, Warp
+from augcli.engine.render import labels_after
 from augcli.errors import SpecError
 from augcli.pixels import Size
 from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
-from augcli.transforms.params import Range, doc
+from augcli.transforms.params import Range, Scale, Unit, doc
 from augcli.transforms.sizes import scaled, times, window
+
+_NO_PARTNERS = "Mixing steps need a data set to take partners from. Use them under transforms, in run or flow."
+_OBJECTS_TRIED, _PLACES_TRIED = 5, 8
 
 Alpha = Annotated[
     Range[Annotated[float, Meta(ge=0.01, le=100)]],
@@ -22,9 +27,7 @@ Alpha = Annotated[
 
 def _partner(rng: Draws, scene: Scene) -> Picture:
     if scene.partner is None:
-        raise SpecError(
-            "Mixing steps need a data set to take partners from. Use them under transforms, in run or flow."
-        )
+        raise SpecError(_NO_PARTNERS)
     return scene.partner(rng.seed())
 
 
@@ -84,3 +87,59 @@ class Cutmix(Covering, frozen=True, kw_only=True):
         rng.record |= {"width": size[0], "height": size[1]}
         partner = _partner(rng, scene)
         return [Mix([Part(partner, scaled(partner.size, scene.size).then(window(left, top, size)), (left, top))])]
+
+
+class CopyPaste(Covering, frozen=True, kw_only=True):
+    """Paste objects from the pictures of the same split, cut out by their polygons or masks, or else their boxes."""
+
+    classes: Annotated[tuple[str, ...], doc("The classes to paste. By default any.")] = ()
+    count: Annotated[Range[Annotated[int, Meta(ge=0, le=1000)]], doc("How many objects.")] = (1, 3)
+    scale: Annotated[Range[Scale], doc("Their size, as a factor.")] = (0.8, 1.25)
+    softness: Annotated[
+        Range[Annotated[float, Meta(ge=0, le=MOST_SOFTNESS)]], doc("Pixels around an object over which it fades out.")
+    ] = 2
+    max_cover: Annotated[Unit, doc("The most that one may hide of another object, or of a class in a mask.")] = 0.3
+    example = "{count: [1, 3], scale: [0.5, 1]}"
+    partners = 1
+    pastes = True
+
+    def aims_at(self) -> tuple[str, ...]:
+        return self.classes
+
+    def draw(self, rng: Draws, scene: Scene) -> list[Op]:
+        from augcli.engine.pasting import most_hidden
+
+        if not (scene.lender and scene.aims):
+            raise SpecError(_NO_PARTNERS)
+        kinds, labels, ops = scene.aims[self.classes], scene.labels_now(), list[Op]()
+        count, softness = rng.whole("count", self.count), rng.draw("softness", self.softness)
+        pasted = rng.record["pasted"] = []
+        for _ in range(count if labels else 0):
+            for op in self._attempts(rng, scene, kinds, softness):
+                assert labels
+                if most_hidden(labels, op, kinds.no_class) <= self.max_cover:
+                    labels = labels_after(labels, scene.size, [op], scene.style)
+                    ops.append(op)
+                    pasted.append({"rect": op.part.rect, "scale": rng.record["scale"]})
+                    break
+        rng.record.pop("scale", None)
+        return ops
+
+    def _attempts(self, rng: Draws, scene: Scene, kinds: Kinds, softness: float) -> Iterator[Paste]:
+        """A few objects, each at a few places where it fits whole. Its soft edge may be cut off."""
+        assert scene.lender
+        for _ in range(_OBJECTS_TRIED):
+            if not (cutout := scene.lender(kinds, rng.seed())):
+                return
+            size = times(cutout.picture.size, rng.draw("scale", self.scale, log=True))
+            move = scaled(cutout.picture.size, size)
+            left, top, right, bottom = cutout.bounds(move)
+            if right - left > scene.width or bottom - top > scene.height:
+                continue
+            for _ in range(_PLACES_TRIED):
+                x = rng.below(scene.width - (right - left) + 1) - left
+                y = rng.below(scene.height - (bottom - top) + 1) - top
+                at = max(x, 0), max(y, 0)
+                shown = min(x + size[0], scene.width) - at[0], min(y + size[1], scene.height) - at[1]
+                part = Part(cutout.picture, move.then(window(at[0] - x, at[1] - y, shown)), at)
+                yield Paste(part, cutout.stencil, cutout.shape, softness)

@@ -8,14 +8,25 @@ from augcli.limits import MAX_SIDE
 
 
 class Choice[T](Struct, frozen=True, forbid_unknown_fields=True):
-    choice: Annotated[tuple[T, ...], Meta(min_length=1)]
+    """Values to take one of: at random, or by the copy's number."""
+
+    choice: Annotated[tuple[T, ...], Meta(min_length=1)] | None = None
+    each: Annotated[tuple[T, ...], Meta(min_length=1)] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.choice is None) == (self.each is None):
+            raise ValueError("give choice or each")
+
+    @property
+    def values(self) -> tuple[T, ...]:
+        return self.choice or self.each or ()
 
 
 type Pick[T] = T | Choice[T]
-"""One value, or `{choice: [...]}`."""
+"""One value, `{choice: [...]}` or `{each: [...]}`."""
 # A pair is a tuple of any length held to two, since msgspec crashes on a bounded `T | tuple[T, T]`.
 type Range[T] = T | Annotated[tuple[T, ...], Meta(min_length=2, max_length=2)] | Choice[T]
-"""One number, `[low, high]`, or `{choice: [...]}`."""
+"""One number, `[low, high]`, `{choice: [...]}` or `{each: [...]}`."""
 
 type Unit = Annotated[float, Meta(ge=0, le=1)]
 type Share = Annotated[float, Meta(gt=0, le=1)]
@@ -34,5 +45,5 @@ def doc(text: str) -> Meta:
 def possible(parameter: Any) -> tuple[Any, ...]:
     """The values of a choice, the ends of a range, or the one fixed value."""
     if isinstance(parameter, Choice):
-        return parameter.choice
+        return parameter.values
     return parameter if isinstance(parameter, tuple) else (parameter,)

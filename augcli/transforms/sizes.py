@@ -84,12 +84,16 @@ class ObjectCrop(_Window, frozen=True, kw_only=True):
     A window of a fixed width and height can't grow, and lies within an object that is larger.
     """
 
+    classes: Annotated[tuple[str, ...], doc("The classes to aim at, in a picture that has any of them.")] = ()
     example = "{fraction: [0.5, 0.9]}"
+
+    def aims_at(self) -> tuple[str, ...] | None:
+        return self.classes or None
 
     def place(self, rng: Draws, scene: Scene, size: Size) -> Warp:
         boxes = [
             (math.floor(left + 1e-6), math.floor(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6))
-            for left, top, right, bottom in scene.object_boxes()
+            for left, top, right, bottom in scene.object_boxes(self.classes)
         ]
         if not boxes:
             return _placed(rng, scene, size)

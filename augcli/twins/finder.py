@@ -11,7 +11,7 @@ from augcli.data import Dataset, Sample
 from augcli.errors import ImageError
 from augcli.execution.dispatch import Workers
 from augcli.execution.executor import Lost
-from augcli.pipeline.source import Sources, hash_sources
+from augcli.pipeline.source import Sources, hash_sources, readable
 from augcli.pixels import Array
 from augcli.twins.cache import Answer, Cache, Look
 from augcli.twins.comparing import COMPARED_SIDE, Likeness, likeness
@@ -120,9 +120,7 @@ def _compare(sources: Sources, requests: list[tuple[Sample, Sample, Array]]) -> 
 
     @lru_cache(2)
     def decoded(path: str) -> Decoded:
-        if isinstance(read := sources.read(samples[path]), str):
-            raise ImageError(read)
-        return sources.glimpse(samples[path], read, COMPARED_SIDE)
+        return sources.glimpse(samples[path], readable(sources.read(samples[path])), COMPARED_SIDE)
 
     def compare(one: Sample, other: Sample, signatures: Array) -> int:
         view = VIEWS[resemblance(signatures[:1], signatures[1:]).argmax()]

@@ -38,9 +38,11 @@ def check_outputs(made, view, spec):
     if "balance" in spec:
         return
     augmented = spec.get("augment_splits", ["train"])
-    copies = Counter(truth.record["source"] for truth in made.values() if truth.is_copy)
-    splits = {truth.record["source"]: truth.record.get("split") or "train" for truth in made.values()}
-    require(len(splits) == len(view.taken), f"outputs: they are of {sorted(splits)}, and not {sorted(view.taken)}")
+    copies = Counter(truth.origin for truth in made.values() if truth.is_copy)
+    splits = {truth.origin: truth.record.get("split") or "train" for truth in made.values()}
+    sources = sorted({source for source, _ in splits})
+    is_whole = len(sources) == len(view.taken) or "keep_empty" in spec.get("tile", {})
+    require(is_whole, f"outputs: they are of {sources}, and not {sorted(view.taken)}")
     for source, split in splits.items():
         expected = spec.get("copies", 1) if split in augmented else 0
         require(copies[source] == expected, f"outputs: {source} in {split} has {copies[source]} copies")

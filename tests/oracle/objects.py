@@ -90,7 +90,7 @@ def _sightings(truth):
 
 def check(entry, truth, tally):
     sightings, kinds = list(_sightings(truth)), truth.view.kinds
-    if not truth.record["draws"]:
+    if not truth.record["draws"] and "window" not in truth.record:
         count = sum(len(_named(source)) for source in truth.shown)
         require(len(entry.things) == count, f"objects: {entry.path} has {len(entry.things)}, and its source {count}")
     labels = {sighting: [] for sighting in sightings}
@@ -209,7 +209,9 @@ def _check_covered(entry, truth, sighting, covered):
         bare = piece & ~covered
         if bare.sum() > STRAY_PIXELS:
             # Mixing can join parts of two showings of an object without a seam. Each is dropped or kept on its own.
-            may_go = _may_be_dropped(bare if truth.mixes else piece, sighting, truth)
+            # So can two reflections at an edge that cuts it.
+            is_joined = truth.mixes or (truth.spec.get("fill") == "reflect" and "tile" in truth.spec)
+            may_go = _may_be_dropped(bare if is_joined else piece, sighting, truth)
             require(may_go, f"objects: {entry.path} shows {bare.sum()} pixels of {sighting.title} with no label")
 
 

@@ -23,6 +23,8 @@ def check_resplit(case, prefix, made):
     augcli.run(case.specs[prefix], Path("in", case.form.given), FIRST, workers=0, prefix=prefix)
     has_splits = any(record.get("split") for record in records(FIRST, prefix))
     spec = {"copies": 0, "keep_originals": True, "split": case.rng.choice(SPLITS) | {"redo": has_splits}}
+    if view.layout == "yolo" and "oriented" in view.kinds:  # Boxes that a step has bent may pass for polygons.
+        spec["labels"] = {"kind": "oriented"}
     case.story.append(f"run on a fresh OUT of {prefix}: {spec}")
     try:
         summary = augcli.run(spec, FIRST, SECOND, workers=0)

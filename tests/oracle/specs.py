@@ -56,6 +56,9 @@ def _draw_shared(rng, form, scene):
         spec |= _sometimes(rng, 0.25, split=[{"test": 0.3}])
     if scene.split("val"):
         spec |= _sometimes(rng, 0.15, augment_splits=[["train", "val"], ["train"], ["val"]])
+    if rng.random() < 0.15:
+        spec["tile"] = {"width": rng.choice([30, 46]), "height": rng.choice([26, 64]), "overlap": rng.choice([0, 0.3])}
+        spec["tile"] |= _sometimes(rng, 0 if scene.kinds & CLASS_KINDS else 0.4, keep_empty=[0, 0.5])
     if form.layout != "npz":
         spec |= _sometimes(rng, 0.12, exclude=[[f"{name}.png"] for name in sorted(scene.sources)[1:]])
     return relabelled(rng, form, scene, spec)
@@ -84,6 +87,8 @@ def draw_to(rng, form, scene, may_be_refused=False):
         keys = {"to": rng.choice(list(TREES))}
         if keys["to"] == "yolo" and rng.random() < 0.5:
             keys["labels"] = {"kind": rng.choice(rows_for(form))}
+        if keys["to"] == "folders" and form.kinds & OBJECT_KINDS:
+            continue  # Cut-out objects have classes in place of their labels, and tests of their own.
         if may_be_refused or not View(form, scene, keys).target.cause:
             return keys
 

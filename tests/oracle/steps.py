@@ -115,7 +115,7 @@ def _is_usable(step, effect):
         return True
     ((name, values),) = step.items()
     for seed in range(3):
-        mask = _try({name: values | {"p": 1}}, seed).masks[0]
+        mask = _try({name: values | {"p": 1}}, seed, boxes=[_BOX], classes=["cat"]).masks[0]
         if not all(side in SIDES for side in mask.shape) or len(np.unique(mask)) < 500:
             return False
     return True
@@ -130,7 +130,8 @@ def draw_value(rng, rule, window):
     if rule["type"] == "boolean":
         return rng.random() < 0.5
     if rule["type"] == "object":
-        return {key: draw_value(rng, inner, window) for key, inner in rule["properties"].items()}
+        key = rng.choices(["choice", "each"], [5, 1])[0]  # The only mapping that a step takes.
+        return {key: draw_value(rng, rule["properties"][key], window)}
     if rule["type"] == "array":
         count = rng.randint(rule.get("minItems", 1), rule.get("maxItems", 3))
         return sorted(draw_value(rng, rule["items"], window) for _ in range(count))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
+from oracle.scenes import CLASS_KINDS
 
 OUTLINES = {"polygons", "oriented", "bitmaps"}
 _SPLIT = "(train|val|test)"
@@ -55,7 +55,7 @@ def target_of(form, spec, has_several_classes):
     if kinds & CLASS_KINDS:
         return _of_classes(kinds, to, has_several_classes)
     if to == "folders":
-        return _refusal("one class.* IN has " + ("objects" if kinds & OBJECT_KINDS else "masks"))
+        return _refusal("one class.* IN has masks")
     if to == "masks" or (to in ("csv", "huggingface") and kinds == {"masks"}):
         return _as_masks(kinds)
     if kinds == {"masks"}:

@@ -17,7 +17,7 @@ from oracle.checks import OUT
 from oracle.edits import IN
 from oracle.forms import FORMS
 from oracle.history import Case
-from oracle.scenes import CLASS_KINDS, Thing, classes_in
+from oracle.scenes import CLASS_KINDS, OBJECT_KINDS, Thing, classes_in
 from oracle.specs import draw_classes, draw_to, rows_for
 from oracle.targets import TREES
 from oracle.views import View
@@ -69,6 +69,8 @@ def some_routes():
     seen = set()
     for (row, form), (column, to) in product(enumerate(FORMS), enumerate(TREES)):
         kinds = frozenset(FORMS[form].kinds), to
+        if to == "folders" and kinds[0] & OBJECT_KINDS:
+            continue
         if kinds not in seen or to == FORMS[form].layout or (row + column) % 4 == 0:
             yield form, to
         seen.add(kinds)

@@ -5,11 +5,12 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import chdir, contextmanager
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 import pytest
-from helpers import apply, photo, save
+from helpers import photo, save
 
 import augcli
 from augcli.transforms import FAMILIES
@@ -77,7 +78,19 @@ def test_labels_follow_each_step(form):
 def test_labels_follow_a_mixing_step_and_a_crop(name, form):
     case = Case(0, form)
     case.run("aug", {"copies": 2, "transforms": [{name: {}}, CROP]})
-    assert case.tally["done"]
+    assert bool(case.tally["done"]) == ((name, form) != ("copy_paste", "folders"))
+
+
+@pytest.mark.parametrize("form", ["masks_named", "yolo_poses", "coco_runs", "voc_masks", "dota", "csv_boxes"])
+def test_tiles_with_pasted_objects_after_a_kill_and_a_new_split(form):
+    case = Case(2, form)
+    case.scene.has_splits = False
+    case.scene.sources = {source.name: replace(source, split="") for source in case.scene}
+    case.write_in()
+    steps = [{"copy_paste": {"count": 2, "softness": 0, "max_cover": 0.6}}, {"mosaic": {"p": 0.3}}]
+    spec = {"tile": {"width": 36, "height": 64}, "split": {"val": 0.3}, "transforms": steps}
+    outcomes = case.run("aug", spec, kill=6), case.run("aug", spec), case.run("aug", spec | {"seed": 1}, overwrite=True)
+    assert outcomes == ("killed", "done", "done") and case.tally["held out"]
 
 
 @pytest.mark.parametrize("form", ["yolo_poses", "yolo_flagless_poses", "coco_keypoints"])
@@ -116,7 +129,8 @@ def test_a_step_that_moves_no_label_moves_no_pixel():
     shifts = [(0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)]
     for name in steps.names_with(steps.RECOLOURS):
         for seed in range(3):
-            grey = apply(image, {name: {"p": 1}}, seed=seed).mean(axis=2).ravel()
+            labelled = augcli.augment({"transforms": [{name: {"p": 1}}]}, image, seed, masks=image[..., 0])
+            grey = labelled.image.mean(axis=2).ravel()
             likeness = [np.corrcoef(np.roll(image, by, (0, 1)).mean(axis=2).ravel(), grey)[0, 1] for by in shifts]
             assert np.argmax(np.abs(likeness)) == 0 and abs(likeness[0]) > 0.7, name
 

@@ -46,6 +46,11 @@ class Truth:
         return self.view.sources
 
     @property
+    def origin(self):
+        """Its source, and a tile's window."""
+        return self.record["source"], tuple(self.record.get("window", ()))
+
+    @property
     def is_copy(self):
         return self.record["copy"] is not None
 

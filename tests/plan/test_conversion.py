@@ -89,7 +89,7 @@ def test_stems_that_would_clash_get_their_folder():
     ("make", "keys", "cause"),
     [
         (make_voc, {"to": "masks"}, "IN has only boxes"),
-        (make_voc, {"to": "folders"}, "IN has objects"),
+        (make_voc, {"to": "folders", "tile": {}}, "nothing to tile"),
         (make_voc, {"to": "yolo", "labels": {"kind": "polygons"}}, "IN has only boxes"),
         (make_voc, {"to": "yolo", "labels": {"kind": "keypoints"}}, "IN has only boxes"),
         (lambda: save_classes(cat=1), {"to": "coco"}, "IN has neither"),

@@ -14,7 +14,7 @@ PRESETS = sorted(path.stem for path in (ROOT / "sample_configs").glob("*.yaml"))
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_runs(preset):
-    make_yolo() if preset == "detection" else save_classes(cat=5, dog=3)
+    make_yolo() if preset in ("detection", "defects") else save_classes(cat=5, dog=3)
     summary = augcli.run(write("spec.yaml", cli("init", preset).stdout), "in", "out", copies=2, workers=0)
     assert summary.written > summary.failed == 0
 

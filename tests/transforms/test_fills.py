@@ -14,7 +14,7 @@ from augcli.transforms.draws import Draws
 
 FILLED = 255
 STEPS = [
-    *({name: yaml.safe_load(kind.example)} for name, kind in BUILT_IN.items()),
+    *({name: yaml.safe_load(kind.example)} for name, kind in BUILT_IN.items() if not kind.pastes),
     *({name: {"width": 40, "height": 40}} for name in ("crop", "object_crop")),
     *({"resize": {"width": 50, "height": 20, "mode": mode}} for mode in ("stretch", "pad", "crop")),
     {"resize": {"width": 50, "height": 20, "mode": "pad", "fill": "wrap"}},

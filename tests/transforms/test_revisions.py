@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 import pytest
+import shapely
 import yaml
 from helpers import save
 
@@ -16,7 +17,7 @@ import augcli
 from augcli.data.objects import Object
 from augcli.engine import fields
 from augcli.engine.objects import shape_objects
-from augcli.engine.ops import Curve, Picture
+from augcli.engine.ops import Curve, Cutout, Kinds, Labels, Picture, Style
 from augcli.transforms import BUILT_IN
 from augcli.transforms.base import Scene, play, revisions_of
 from augcli.transforms.draws import Draws
@@ -24,6 +25,7 @@ from augcli.transforms.draws import Draws
 TABLE = Path(__file__).with_name("revisions.txt")
 PINNED = {line.split()[0]: line.split()[1:] for line in TABLE.read_text().splitlines() if not line.startswith("#")}
 SIZE = (40, 30)
+AIMS = {(): Kinds(None, frozenset(), are_objects=True)}
 LEVELS = np.arange(0, 256, 5.0)[:, None]
 
 
@@ -35,6 +37,8 @@ def numbers_in(value):
     """An op or a record as plain data, rounded so that the last bits of arithmetic don't count."""
     if isinstance(value, Curve):
         return numbers_in([function(LEVELS) for function in value.functions])
+    if isinstance(value, shapely.Geometry):
+        return numbers_in(value.bounds)
     if isinstance(value, Picture):
         return value.size
     if isinstance(value, msgspec.Struct):
@@ -64,13 +68,18 @@ def partner(number):
     return Picture(np.zeros((20 + number % 17, 20 + number % 31), np.uint8))
 
 
+def lender(kinds, number):
+    stencil = np.ones((4 + number % 7, 4 + number % 5), np.uint8)
+    return Cutout(Picture(stencil, Labels([])), stencil, shapely.box(0, 0, *stencil.shape[::-1]))
+
+
 def digest_of(steps):
     labels = shape_objects([Object(0, (3, 4, 15, 12)), Object(0, (22, 10, 38, 28))], SIZE, False)
     drawn = []
     for step in steps:
         for seed in range(150 if step.plays else 12):
             record = []
-            ops = play([step], Draws(b"%d" % seed), Scene(*SIZE, labels, partner=partner), record)
+            ops = play([step], Draws(b"%d" % seed), Scene(*SIZE, labels, Style(), partner, AIMS, lender), record)
             drawn.append(numbers_in([record, ops]))
     return sha256(json.dumps(drawn).encode()).hexdigest()[:16]
 

@@ -9,7 +9,9 @@ import augcli
 from augcli.spec.describe import parameters, summary
 from augcli.transforms import BUILT_IN
 
-pytestmark = pytest.mark.parametrize("name", BUILT_IN)
+pytestmark = pytest.mark.parametrize(
+    "name", [name for name in BUILT_IN if not BUILT_IN[name].pastes]
+)  # That needs labels.
 
 
 def through(name, image, seed=0, p=1):

@@ -9,10 +9,10 @@ from msgspec import Struct
 from augcli import codec
 from augcli.data import Dataset, Object, Sample
 from augcli.engine.ops import Labels
+from augcli.engine.values import value_counts
 from augcli.errors import counted
-from augcli.pipeline.augmenter import Augmenter
 from augcli.pipeline.masks import form_of, values_of
-from augcli.pipeline.source import Source, SourceBytes, reason_for
+from augcli.pipeline.source import Source, SourceBytes, Sources, reason_for
 from augcli.pixels import Array, Size, flatten_on_white
 from augcli.tools.check.findings import Finding
 from augcli.twins.cache import Look
@@ -39,31 +39,31 @@ class Seen(Struct):
     """Where its first mask is not 0, in levels of 0 to 255."""
 
 
-def examine(augmenter: Augmenter, samples: list[Sample]) -> list[Seen]:
-    reads = augmenter.sources.read_all(samples)
-    return [_examined(augmenter, sample, read) for sample, read in zip(samples, reads, strict=True)]
+def examine(sources: Sources, samples: list[Sample]) -> list[Seen]:
+    reads = sources.read_all(samples)
+    return [_examined(sources, sample, read) for sample, read in zip(samples, reads, strict=True)]
 
 
-def _examined(augmenter: Augmenter, sample: Sample, read: SourceBytes | str) -> Seen:
+def _examined(sources: Sources, sample: Sample, read: SourceBytes | str) -> Seen:
     if isinstance(read, str):
         return Seen([Finding("malformed" if sample.problem else "unreadable", [sample.path], read)])
     try:
-        source = augmenter.sources.open(sample, read, glance=True)
+        source = sources.open(sample, read, glance=True)
     except Exception as error:
-        kind = "malformed" if _can_be_decoded(augmenter, sample, read) else "unreadable"
+        kind = "malformed" if _can_be_decoded(sources, sample, read) else "unreadable"
         return Seen([Finding(kind, [sample.path], reason_for(error))])
     seen = Seen([], read.sha256, look_of(source.decoded), source.picture.size)
     if _is_blank(source.decoded.pixels):
         seen.findings.append(Finding("blank", [sample.path], "it has one colour"))
     if labels := source.picture.labels:
-        _look_at_objects(seen, sample.path, source, labels, augmenter.sources.dataset)
-        _look_at_masks(seen, sample, source, labels, augmenter.sources.dataset)
+        _look_at_objects(seen, sample.path, source, labels, sources.dataset)
+        _look_at_masks(seen, sample, source, labels, sources.dataset)
     return seen
 
 
-def _can_be_decoded(augmenter: Augmenter, sample: Sample, read: SourceBytes) -> bool:
+def _can_be_decoded(sources: Sources, sample: Sample, read: SourceBytes) -> bool:
     try:
-        return bool(augmenter.sources.glimpse(sample, read, 1))
+        return bool(sources.glimpse(sample, read, 1))
     except Exception:
         return False
 
@@ -137,11 +137,7 @@ def _look_at_masks(seen: Seen, sample: Sample, source: Source, labels: Labels, d
 
 
 def _pixels_by_class(mask: codec.Mask, names: Sequence[str]) -> dict[str, int]:
-    values = values_of(mask, "ids")
+    counts = value_counts(values_of(mask, "ids"))
     if form_of(mask) == "color":
-        found, counts = np.unique(values, return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_MASK_VALUES]
-        return {f"#{found[at]:06x}": int(counts[at]) for at in commonest}
-    counts = np.bincount(values.ravel())
-    present = np.flatnonzero(counts).tolist()
-    return {names[value] if value < len(names) else str(value): int(counts[value]) for value in present}
+        return {f"#{color:06x}": count for color, count in counts.most_common(_MOST_MASK_VALUES)}
+    return {names[value] if value < len(names) else str(value): counts[value] for value in sorted(counts)}

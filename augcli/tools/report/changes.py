@@ -50,9 +50,9 @@ class Changes(NamedTuple):
 
 def changes_of(audit: Audit, most_classes: int, workers: Workers) -> Changes:
     training = [job for job in audit.jobs if job.copies and not job.sample.held_out and not job.sample.problem]
-    training.sort(key=lambda job: source_seed(audit.spec.seed, job.sample.path))
+    training.sort(key=lambda job: source_seed(audit.spec.seed, job.sample.name))
     jobs = [job.only(job.copies[-_COPIES_TRIED:]) for job in training[:_SOURCES_TRIED]]
-    outcomes = workers.map_in_order(_try, Augmenter(audit.spec, audit.dataset), jobs, len(jobs))
+    outcomes = workers.map_in_order(_try, Augmenter(audit.spec, audit.planned), jobs, len(jobs))
     trials = [(job.sample.path, trial) for job, trial in outcomes if not isinstance(trial, Lost)]
     staying = {sample.path for sample in audit.dataset.samples}
     gone = list(dict.fromkeys(sample.path for sample in audit.given.samples if sample.path not in staying))
@@ -92,7 +92,7 @@ def _in_training(dataset: Dataset) -> Counter[str]:
 
 
 def _classes(audit: Audit) -> list[Row]:
-    before, after = _in_training(audit.given), planned_counts(audit.jobs, audit.dataset)
+    before, after = _in_training(audit.given), planned_counts(audit.jobs, audit.planned)
     names = sorted(before.keys() | after.keys(), key=lambda name: (-before[name], name))
     return [Row(name, before[name], after[name]) for name in names]
 

@@ -1,0 +1,39 @@
+"""Cuts tiles and objects out of a source."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from augcli.engine.geometry import Rect
+from augcli.engine.ops import Labels, Picture, Style
+from augcli.engine.render import labels_after
+from augcli.engine.resample import window_of
+from augcli.pixels import Array, Size
+from augcli.transforms.sizes import window
+
+
+class Cutter:
+    """The work for a window follows the objects that lie in it, and not all of the picture's."""
+
+    def __init__(self, labels: Labels | None, size: Size) -> None:
+        self._labels, self.size = labels, size
+        self._bounds: Any = None
+        if labels and labels.objects:
+            import shapely  # It is loaded only for labelled data.
+
+            self._bounds = shapely.bounds(labels.regions).T
+
+    def labels_in(self, rect: Rect) -> Labels | None:
+        if self._labels is None:
+            return None
+        left, top, right, bottom = rect
+        near = replace(self._labels, dropped=0)
+        if self._bounds is not None:
+            lefts, tops, rights, bottoms = self._bounds
+            found = np.flatnonzero((lefts < right) & (rights > left) & (tops < bottom) & (bottoms > top))
+            near.objects, near.regions = [near.objects[at] for at in found.tolist()], near.regions[found]
+        return labels_after(near, self.size, [window(left, top, (right - left, bottom - top))], Style(0))
+
+    def cut(self, pixels: Array, rect: Rect) -> Picture:
+        return Picture(window_of(pixels, rect), self.labels_in(rect))
