@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from augcli.data.objects import Box, Object
 from augcli.engine import bitmaps, geometry, regions
 from augcli.engine.cuts import clip
+from augcli.engine.geometry import Rect
 from augcli.engine.ops import Kinds, Labels
 from augcli.engine.rings import bridge
-from augcli.engine.values import regions_of
+from augcli.engine.values import ids_of, regions_of, value_counts
 from augcli.pixels import Array, Size
 
 __all__ = [
+    "area_within",
     "boxes_of",
     "boxes_of_kinds",
     "bridge",
@@ -30,6 +32,7 @@ __all__ = [
 
 _ROUNDING = 0.51  # Pixels by which a label may overshoot the edge without being worth a mention.
 _THINNEST = 0.05  # Pixels. A box that is any thinner would be written with no width.
+_THIN, _STRETCH = 20, 4  # Times as long as the object is wide: all of it, and a piece.
 _NOISE = 1e-6  # The error that arithmetic may leave in a length or a ratio.
 _CIRCLE = np.array([(math.cos(k * math.pi / 16), math.sin(k * math.pi / 16)) for k in range(32)])
 
@@ -78,7 +81,8 @@ def settle(labels: Labels, size: Size, min_visible: float, min_size: float) -> t
     for index, (item, area) in enumerate(zip(labels.objects, areas, strict=True)):
         unhidden = 1.0 if item.holes is None else _unhidden_share(item, shapes[index], area)
         visible = item.visible * unhidden
-        if not visible or (visible < min_visible and area * unhidden < half_picture):
+        is_plain_to_see = visible >= min_visible or area * unhidden >= half_picture
+        if not visible or not (is_plain_to_see or (unhidden >= min_visible and _is_a_stretch(item, boxes[index]))):
             continue
         result = replace(item, visible=visible, holes=None, source_region=None)
         if item.moved:
@@ -124,6 +128,17 @@ def boxes_of_kinds(labels: Labels, kinds: Kinds) -> list[Box]:
     return [tuple(labels.regions[index].bounds) for index in chosen]
 
 
+def area_within(labels: Labels, kinds: Kinds | None, rect: Rect) -> float:
+    """How much of a rectangle some classes cover. Without any, that is all objects, or all that is not 0 in a mask."""
+    if labels.objects:
+        chosen = [at for at, item in enumerate(labels.objects) if not kinds or kinds.has(item.class_index)]
+        return float(
+            shapely.area(shapely.intersection(regions.mended(labels.regions[chosen]), shapely.box(*rect))).sum()
+        )
+    counts = value_counts(ids_of(labels.masks[0][max(rect[1], 0) : rect[3], max(rect[0], 0) : rect[2]]))
+    return sum(count for value, count in counts.items() if (kinds.has(value) if kinds else value))
+
+
 def _measurable(objects: Sequence[Object], shapes: Array) -> Array:
     """The regions, mended where need be. Plain boxes can't cross themselves, and are spared the check."""
     if any(item.rings or item.corners or item.holes for item in objects):
@@ -133,6 +148,16 @@ def _measurable(objects: Sequence[Object], shapes: Array) -> Array:
 
 def _area_of(region: Any) -> float:
     return float(regions.mended_one(region).area)
+
+
+def _is_a_stretch(item: Object, box: Box) -> bool:
+    """Whether it is a fair length of something thin, such as a crack or a road, however small a share of it that is."""
+    if not (item.rings or item.corners or item.bitmap):
+        return False
+    left, top, right, bottom = item.source_region.bounds
+    mean_width = 2 * item.source_area / item.source_region.length
+    length = math.hypot(box[2] - box[0], box[3] - box[1])
+    return bool(math.hypot(right - left, bottom - top) > _THIN * mean_width and length > _STRETCH * mean_width)
 
 
 def _unhidden_share(item: Object, region: Any, area: float) -> float:

@@ -95,6 +95,7 @@ def _record(
         record.objects = {classes.word(index): count for index, count in classes.count(variant.objects).items()}
         record.dropped, record.clipped = variant.dropped, variant.source.clipped
         record.unlabelled, record.emptied = variant.unlabelled, variant.is_emptied
+        record.pasted, record.unpasted = variant.pastes
     elif job.is_blend and copy is not None:
         data = {name: round(weight, 6) for name, weight in sorted(variant.weights.items())}
     if data is not None:

@@ -88,6 +88,9 @@ class Record(Struct, omit_defaults=True, gc=False):
     """How many of the dropped objects are still partly in sight."""
     emptied: bool = False
     """The steps left it with no label."""
+    pasted: int = 0
+    unpasted: int = 0
+    """How many objects `copy_paste` found no room for."""
     clipped: int = 0
     adopted: tuple[str, ...] = ()
     """Those of its files that were there before augcli would have written them."""
@@ -117,6 +120,8 @@ class Tally(Struct, gc=False):
     dropped: int = 0
     unlabelled: int = 0
     emptied: bool = False
+    pasted: int = 0
+    unpasted: int = 0
     clipped: int = 0
 
 

@@ -21,6 +21,7 @@ from augcli.pixels import Array, Size
 from augcli.spec import Spec
 from augcli.transforms.base import Scene, Steps, Transform, play
 from augcli.transforms.draws import COPIES_PER_SOURCE, Draws, first_copy_seed, source_seed
+from augcli.transforms.mixing import pastes_in
 from augcli.transforms.sizes import Resize
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Variant(Struct):
     dropped: int = 0
     unlabelled: int = 0
     """How many of the dropped objects are still partly in sight."""
+    pastes: tuple[int, int] = (0, 0)
+    """How many objects were pasted into it, and for how many there was no room."""
     is_emptied: bool = False
     """It had objects, or classes in its mask, and has none left."""
 
@@ -76,6 +79,7 @@ class Augmenter:
         self.mirroring, self.aims = Mirroring(spec, dataset), aims_of(spec, dataset)
         self.style = Style(fill_for(spec, dataset), spec.interpolation, dataset.mask_fill)
         self.partners = Partners(dataset) if spec.mixes and mixes else None
+        self._pastes = spec.pastes
         self._resizes = {is_copy: self._leading_resize(self.steps(is_copy)) for is_copy in (False, True)}
         self._last: _Whole | tuple[tuple[str, ...], str] | None = None
         """The source of the last piece, or why it could not be opened."""
@@ -189,6 +193,8 @@ class Augmenter:
         if partners:
             draws.append({"partners": {"sources": [path.encode(errors="replace").decode() for path in partners]}})
         variant = Variant(copy, seed, source, picture.pixels, picture.size, draws)
+        if self._pastes:
+            variant.pastes = pastes_in(draws)
         if picture.labels:
             self._settle(variant, picture.labels, base[0].labels or picture.labels)
         return variant

@@ -28,12 +28,13 @@ class Cutter:
         if self._labels is None:
             return None
         left, top, right, bottom = rect
-        near = replace(self._labels, dropped=0)
+        near = replace(self._labels)
         if self._bounds is not None:
             lefts, tops, rights, bottoms = self._bounds
             found = np.flatnonzero((lefts < right) & (rights > left) & (tops < bottom) & (bottoms > top))
             near.objects, near.regions = [near.objects[at] for at in found.tolist()], near.regions[found]
-        return labels_after(near, self.size, [window(left, top, (right - left, bottom - top))], Style(0))
+        within = labels_after(near, self.size, [window(left, top, (right - left, bottom - top))], Style(0))
+        return replace(within, dropped=0)  # What lies outside belongs to other tiles.
 
     def cut(self, pixels: Array, rect: Rect) -> Picture:
         return Picture(window_of(pixels, rect), self.labels_in(rect))

@@ -62,14 +62,14 @@ def in_pieces(dataset: Dataset, spec: Spec, workers: Workers, needs_classes: boo
 def _refuse_unfit(dataset: Dataset, spec: Spec, cuts_objects: bool) -> None:
     if spec.tile and cuts_objects:
         raise DataError("to: folders cuts out each object, which leaves nothing to tile. Remove tile or to.")
-    if not spec.tile or spec.tile.keep_empty == 1:
-        return
-    if not (dataset.has_objects or dataset.has_masks):
+    thins_out = spec.tile and spec.tile.keep_empty < 1
+    if thins_out and not (dataset.has_objects or dataset.has_masks):
         raise DataError("tile.keep_empty goes by objects or masks, and IN has neither. Remove it.")
-    if not (dataset.has_objects or dataset.no_class):
+    pastes_any = any(step.pastes and not step.aims_at() for step in spec.all_steps)
+    if (thins_out or pastes_any) and not (dataset.has_objects or dataset.no_class):
         raise DataError(
-            "tile.keep_empty needs to know which value of the masks is no class, and none plainly is. Name it in the "
-            "spec, as in labels: {mask_fill: 0}."
+            f"{'tile.keep_empty' if thins_out else 'copy_paste'} needs to know which value of the masks is the "
+            "background, and none plainly is. Name it in the spec, as in labels: {mask_fill: 255} where 255 is."
         )
 
 

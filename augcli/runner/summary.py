@@ -149,6 +149,8 @@ def _notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[s
         (held_sizes if output.source in held_out else training_sizes).add(output.size)
         if output.dropped or output.emptied:
             losses.update(gone=output.dropped - output.unlabelled, unlabelled=output.unlabelled, emptied=output.emptied)
+        if output.pasted or output.unpasted:
+            losses.update(pasted=output.pasted, unpasted=output.unpasted)
         if output.clipped:
             clipped[output.source] = output.clipped
     notes = []
@@ -163,9 +165,13 @@ def _notes_on_output(dataset: Dataset, spec: Spec, manifest: Manifest) -> list[s
 
 
 def _notes_on_losses(losses: Counter[str], options: LabelOptions) -> list[str]:
-    notes = []
+    notes = [f"Pasted {counted(losses['pasted'], 'object')}."] if losses["pasted"] else []
+    if losses["unpasted"] > losses["pasted"] / 10:
+        notes.append(
+            f"copy_paste found no room for {counted(losses['unpasted'], 'object')}. Lower scale or raise max_cover."
+        )
     if losses["gone"]:
-        notes.append(f"Dropped {counted(losses['gone'], 'object')} that left the picture or were covered whole.")
+        notes.append(f"Dropped {counted(losses['gone'], 'object')} that left the picture or got covered whole.")
     if losses["unlabelled"]:
         notes.append(
             f"Dropped {counted(losses['unlabelled'], 'object')} still partly in sight, of which less than "

@@ -122,7 +122,8 @@ def from_python(source: Any, name: str) -> Node:
     return _Reader(name).from_python(source)
 
 
-def from_yaml(data: bytes | str, name: str) -> Node:
+def from_yaml(data: bytes | str, name: str, parent: str = "") -> Node:
+    """`parent` is the key that the text stands under, if it is a part of a spec."""
     if len(data) > MAX_SPEC_BYTES:
         raise SpecError(f"{name}: a spec is at most {MAX_SPEC_BYTES // 1000} kB. Is this the right file?")
     try:
@@ -133,7 +134,7 @@ def from_yaml(data: bytes | str, name: str) -> Node:
         raise SpecError(yaml_complaint(error, name)) from None
     if root is None:
         raise SpecError(f"{name}: the spec is empty. `augcli init` prints one to start from.")
-    return _Reader(name).from_yaml(root)
+    return _Reader(name).from_yaml(root, parent=parent)
 
 
 def yaml_complaint(error: Exception, name: str) -> str:

@@ -13,9 +13,11 @@ def assign(root: Node, assignment: str) -> None:
     where, names = f"--set {key}", [name.strip() for name in key.split(".")]
     if not equals or not all(names):
         raise SpecError(f"--set takes KEY=VALUE, as in --set split.val=0.1, and not '{assignment}'.")
-    value = _located(nodes.from_yaml(text, where), where) if text.strip() else Node(None, where)
+    value = _located(nodes.from_yaml(text, where, names[-1]), where) if text.strip() else Node(None, where)
     node, parent = root, ""
     for name in names:
+        if parent.isdecimal() and (step := _step_name(node)) not in ("", name.lower()):
+            raise SpecError(f"{where}: step {parent} is {step}, and not {name}. Places are counted from 0.")
         node, parent = _child(node, name if parent == "rename" else name.lower(), parent, where), name.lower()
     node.value, node.text, node.where = value.value, value.text, where
 
@@ -49,12 +51,12 @@ def _item(node: Node, name: str, where: str) -> Node:
             item.value = _as_step(item)
         return item
     named = [item for item in items if _step_name(item) == name]
-    if len(named) != 1:
-        count = "several steps" if named else "no step"
-        raise SpecError(
-            f"{where}: the list has {count} '{name}'. It is {node.show()}. Name a step that it has once, or put the "
-            "step's place first, counted from 0, as in transforms.0.flip.p=1."
-        )
+    if not named:
+        raise SpecError(f"{where}: the list has no step '{name}'. It is {node.show()}.")
+    if len(named) > 1:
+        places = [str(at) for at, item in enumerate(items) if _step_name(item) == name]
+        example = where.replace(f".{name}", f".{places[0]}.{name}", 1)
+        raise SpecError(f"{where}: there are several steps '{name}', at {' and '.join(places)}. Write {example}=VALUE.")
     named[0].value = _as_step(named[0])
     parameters: Node = named[0].value[name]
     return parameters

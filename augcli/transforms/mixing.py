@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -143,3 +143,13 @@ class CopyPaste(Covering, frozen=True, kw_only=True):
                 shown = min(x + size[0], scene.width) - at[0], min(y + size[1], scene.height) - at[1]
                 part = Part(cutout.picture, move.then(window(at[0] - x, at[1] - y, shown)), at)
                 yield Paste(part, cutout.stencil, cutout.shape, softness)
+
+
+def pastes_in(draws: list[dict[str, Any]]) -> tuple[int, int]:
+    """How many objects were pasted, and how many more were to be, going by a record of draws."""
+    done = missed = 0
+    for name, values in (each for step in draws for each in step.items()):
+        inner = pastes_in(values.get("steps", []))
+        own = (len(values["pasted"]), values["count"] - len(values["pasted"])) if name == "copy_paste" else inner
+        done, missed = done + own[0], missed + own[1]
+    return done, missed

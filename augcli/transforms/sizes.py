@@ -13,6 +13,8 @@ from augcli.transforms.base import Covering, Scene, Transform
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Paint, Pick, Range, Scale, Share, Side, doc, possible
 
+_TRIES = 16
+
 Padding = Annotated[
     Literal["reflect", "nearest", "wrap"] | Paint, doc("What the padding shows: a mode, a level or a colour.")
 ]
@@ -81,11 +83,12 @@ class Crop(_Window, frozen=True, kw_only=True):
 class ObjectCrop(_Window, frozen=True, kw_only=True):
     """Keep a random window that holds one of the objects whole, growing it for an object that needs more.
 
-    A window of a fixed width and height can't grow, and lies within an object that is larger.
+    A window of a fixed width and height can't grow, and lies on an object that is larger.
     """
 
     classes: Annotated[tuple[str, ...], doc("The classes to aim at, in a picture that has any of them.")] = ()
     example = "{fraction: [0.5, 0.9]}"
+    revision = 2
 
     def aims_at(self) -> tuple[str, ...] | None:
         return self.classes or None
@@ -106,8 +109,21 @@ class ObjectCrop(_Window, frozen=True, kw_only=True):
         left, top, right, bottom = fitting[rng.below(len(fitting))]
         if self.width is None:
             size = min(times(size, least)[0], scene.width), min(times(size, least)[1], scene.height)
-        x = rng.whole("left", _starts(left, right, size[0], scene.width))
-        return window(x, rng.whole("top", _starts(top, bottom, size[1], scene.height)), size)
+        across, down = _starts(left, right, size[0], scene.width), _starts(top, bottom, size[1], scene.height)
+        is_larger = least > 1 and self.width is not None
+        corners = [(rng.whole("left", across), rng.whole("top", down)) for _ in range(_TRIES if is_larger else 1)]
+        x, y = self._on_the_object(corners, size, scene) if is_larger else corners[0]
+        rng.record |= {"left": x, "top": y}
+        return window(x, y, size)
+
+    def _on_the_object(self, corners: list[tuple[int, int]], size: Size, scene: Scene) -> tuple[int, int]:
+        """Most of the box around a crack or a road is not that object."""
+        from augcli.engine.objects import area_within
+
+        labels, kinds = scene.labels_now(), scene.aims[self.classes] if self.classes and scene.aims else None
+        assert labels
+        areas = [area_within(labels, kinds, (x, y, x + size[0], y + size[1])) for x, y in corners]
+        return next(corner for corner, area in zip(corners, areas, strict=True) if area >= max(areas) / 3)
 
 
 def _starts(low: int, high: int, length: int, side: int) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+import cv2
 import numpy as np
 import pytest
 from helpers import MIRROR, cli, gap, load, names, oriented, photo, records, run, save, save_classes, tree, write
@@ -167,3 +168,23 @@ def test_the_summary_tells_objects_that_left_from_those_that_lost_their_label():
     said = run(transforms=[{"crop": {"width": 50, "height": 50, "at": "center"}}])["said"]
     assert "2 objects that left the picture" in said and "1 object still partly in sight" in said
     assert "1 output is left with no label" in said and yolo_rows("out/labels/train/aug_a_0.txt") == []
+
+
+def save_crack():
+    mask = np.zeros((400, 600), np.uint8)
+    cv2.line(mask, (5, 5), (595, 395), 1, 4)
+    save("in/images/a.png", photo(600, 400))
+    save("in/masks/a.png", mask)
+
+
+def test_a_crack_that_runs_through_a_tile_keeps_its_label():
+    save_crack()
+    summary = tiled({"width": 40, "height": 40, "overlap": 0}, to="yolo")
+    labelled = [name for name in names() if name.endswith(".txt") and yolo_rows(f"out/{name}")]
+    assert len(labelled) >= 18 and "left the picture" not in " ".join(summary.notes)
+
+
+def test_object_crop_lies_on_a_crack_and_not_only_in_its_box():
+    save_crack()
+    augcli.run({"copies": 20, "transforms": [{"object_crop": {"width": 90, "height": 90}}]}, "in", "out", workers=0)
+    assert [load(path).any() for path in Path("out/masks").iterdir()] == [True] * 20

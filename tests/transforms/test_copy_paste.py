@@ -111,6 +111,21 @@ def test_a_class_that_training_lacks_is_refused(classes, message):
         pasted(classes=classes)
 
 
+def test_a_background_that_is_not_plain_is_asked_for():
+    save("in/images/a.png")
+    save("in/masks/a.png", np.pad(np.zeros((4, 4), np.uint8), ((14, 14), (22, 22)), constant_values=255))
+    with pytest.raises(augcli.DataError, match="mask_fill: 255"):
+        pasted()
+    step = {"copy_paste": {"count": 1, "scale": 1, "max_cover": 0}}
+    summary = augcli.run({"transforms": [step], "labels": {"mask_fill": 255}}, "in", "out", workers=0)
+    assert (load("out/masks/aug_a_0.png") == 0).sum() == 32 and "Pasted 1 object." in summary.notes
+
+
+def test_objects_that_find_no_room_are_counted():
+    make_cracks(2)
+    assert "no room for 6 objects" in " ".join(pasted(copies=1, count=3, scale=20).notes)
+
+
 def test_classes_of_whole_images_are_refused():
     save_classes(cat=2)
     with pytest.raises(augcli.DataError, match="needs objects or masks"):

@@ -14,6 +14,7 @@ from augcli.errors import DataError, some
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
 from augcli.layouts.lookup import Finder
+from augcli.layouts.masks.names import with_mask_names
 from augcli.layouts.places import BoxFormat, are_fractions, as_box, box_format, places_in, unmoved
 from augcli.layouts.shapes import box_around
 from augcli.layouts.splits import split_in_fields
@@ -109,7 +110,7 @@ def _read(tree: Tree, paths: list[str], spec: Spec) -> Dataset:
     has_objects = any("bbox" in line.objects for line in lines)
     names = in_order({name for line in lines for name in _class_names(line, has_objects)})
     reader = _Samples(tree, finder, format, {name: index for index, name in enumerate(names)}, has_objects)
-    return Dataset(
+    dataset = Dataset(
         layout="huggingface",
         store=tree.store,
         root=tree.root,
@@ -120,6 +121,7 @@ def _read(tree: Tree, paths: list[str], spec: Spec) -> Dataset:
         claimed=frozenset(map(tree.location, paths)),
         native=format,
     )
+    return with_mask_names(tree, dataset)
 
 
 def class_key(fields: Fields) -> str | None:

@@ -4,6 +4,9 @@ import csv
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from augcli.data import Dataset
 from augcli.data.paths import name_of
 from augcli.errors import DataError
 from augcli.layouts.inventory import Tree
@@ -37,3 +40,11 @@ def read_mask_names(tree: Tree) -> MaskNames:
 
 def as_lines(names: Iterable[str]) -> bytes:
     return "".join(" ".join(name.split()) + "\n" for name in names).encode(errors="surrogateescape")
+
+
+def with_mask_names(tree: Tree, dataset: Dataset) -> Dataset:
+    """For a layout of any labels. Beside others, such a file may as well name those."""
+    if not dataset.has_masks or dataset.classes.items:
+        return dataset
+    found = read_mask_names(tree)
+    return replace(dataset, mask_names=found.names).claiming(map(tree.location, found.paths))

@@ -14,7 +14,7 @@ from augcli.errors import DataError, some
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
 from augcli.layouts.lists import leaving_out, split_of_file
-from augcli.layouts.masks.names import MaskNames, read_mask_names
+from augcli.layouts.masks.names import with_mask_names
 from augcli.layouts.numbers import parse_number
 from augcli.layouts.table.columns import Columns, find_columns
 from augcli.layouts.table.files import Files
@@ -50,7 +50,7 @@ def read_tables(files: Files, sheets: dict[str, Sheet]) -> Dataset:
     for path, sheet in sheets.items():
         # A table by itself is written back as it came, whatever its name says.
         reader.add_table(path, sheet, split_of_file(path) if len(sheets) > 1 or files.request.spec.to else "")
-    return reader.dataset().claiming(map(files.tree.location, sheets))
+    return with_mask_names(files.tree, reader.dataset()).claiming(map(files.tree.location, sheets))
 
 
 def from_frame(frame: Any, tree: Tree, request: Request) -> Dataset:
@@ -169,9 +169,6 @@ class _Reader:
         has_labels = has_boxes or columns.classes or columns.mask is not None
         if self._request.spec.mixes and not has_labels and len(sheet.header) > 1:
             raise DataError(f"{sheet.name}: mixing needs to know the classes. Name their column in csv.label_column.")
-        # Beside other labels, such a file may as well name those.
-        has_only_masks = columns.mask is not None and not names
-        mask_names = read_mask_names(self._tree) if has_only_masks else MaskNames()
         return Dataset(
             layout="csv",
             store=self._tree.store,
@@ -181,9 +178,8 @@ class _Reader:
             shapes=frozenset({"boxes"}) if has_boxes else frozenset(),
             in_fractions=True in units,
             other_fields=frozenset(name for columns in all_columns for name in columns.others),
-            mask_names=mask_names.names,
             native=self._tables,
-        ).claiming(map(self._tree.location, mask_names.paths))
+        )
 
 
 def _sample(image: _Image, indexes: dict[str, int]) -> Sample:
