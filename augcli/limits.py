@@ -4,6 +4,8 @@ from augcli.errors import ImageError
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 32_000  # OpenCV holds coordinates in 16 bits when it resamples.
+MAX_BANDS = 512
+MAX_VALUES = 4 * MAX_PIXELS
 MAX_COPIES = 1_000_000
 MAX_TILES = 100_000
 MAX_FOLDS = 1_000
@@ -20,9 +22,14 @@ MAX_EXPANSION = 100
 """How many times its own size an archive may expand to, once past a gigabyte."""
 
 
-def check_size(width: int, height: int, subject: str = "the image is") -> None:
+def check_size(width: int, height: int, subject: str = "the image is", bands: int = 1) -> None:
     if width * height > MAX_PIXELS or width > MAX_SIDE or height > MAX_SIDE:
         raise ImageError(
             f"{subject} {width:,}x{height:,}, past the limit of {MAX_PIXELS // 10**6} megapixels "
             f"and {MAX_SIDE:,} pixels a side; use a smaller size, or cut it into tiles"
+        )
+    if bands > MAX_BANDS or width * height * bands > MAX_VALUES:
+        raise ImageError(
+            f"{subject} {width:,}x{height:,} with {bands:,} bands, past the limit of {MAX_BANDS} bands "
+            f"and {MAX_VALUES:,} values; keep fewer bands, or cut it into tiles"
         )

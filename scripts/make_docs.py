@@ -10,7 +10,7 @@ import msgspec
 
 from augcli.runner import Input
 from augcli.spec import load_spec, parse_spec
-from augcli.spec.describe import example, parameters, section_of, summary
+from augcli.spec.describe import SHARED_FIELDS, example, parameters, section_of, summary
 from augcli.spec.model import InputSplits, Settings
 from augcli.tools.preview import Preview
 from augcli.transforms import FAMILIES
@@ -19,8 +19,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 INTRODUCTION = """\
 # Transforms
 
-Every step also takes `p`, the chance that it is applied: 1 by default, and 0.5 for `flip`. A bare name takes the
-defaults. Each picture shows the source, the example at the low and the high ends of its ranges, and a random draw.
+Every step also takes `p`, the chance that it is applied: 1 by default, and 0.5 for `flip`. `applies_to` is for
+[pairs](pairs.md#which-steps-a-pair-gets). A bare name takes the defaults. Each picture shows the source, the example
+at the low and the high ends of its ranges, and a random draw.
 `augcli transforms NAME` prints the same facts, and `augcli preview --steps` draws such rows for your own images.
 
 The photos are 300x200 pixels and in the public domain (CC0): the cat by Stefan van der Walt, the coffee by Rachel
@@ -29,7 +30,8 @@ Michetti. `make docs` generates this page.
 
 
 def table(cls):
-    rows = [(f"`{each.name}`", each.meaning, each.takes, each.default) for each in parameters(cls) if each.name != "p"]
+    rows = [(f"`{each.name}`", each.meaning, each.takes, each.default) for each in parameters(cls)]
+    rows = [row for row in rows if row[0].strip("`") not in SHARED_FIELDS]
     lines = ["| " + " | ".join(cell.replace(" | ", ", ") for cell in row) + " |" for row in rows]
     return "\n".join(["| Key | Meaning | Takes | Default |", "|---|---|---|---|", *lines]) if lines else ""
 

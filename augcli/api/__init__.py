@@ -29,6 +29,7 @@ def run(
     dry_run: bool = False,
     images: str | os.PathLike[str] | None = None,
     masks: str | os.PathLike[str] | None = None,
+    pairs: Iterable[str | os.PathLike[str]] = (),
     layout: str | None = None,
     plugins: Iterable[str | os.PathLike[str]] = (),
     cluster: str | None = None,
@@ -39,4 +40,4 @@ def run(
     """
     loaded = with_overrides(load_spec(spec, plugins), copies=copies, seed=seed, prefix=prefix, format=format, to=to)
     options = runner.Options(workers, overwrite, repair, dry_run, cluster)
-    return runner.run(loaded, runner.Input(input, images, masks, layout), output, options, runner.Progress())
+    return runner.run(loaded, runner.Input(input, images, masks, layout, pairs), output, options, runner.Progress())

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Generator, Iterable, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from augcli.api.single import with_labels
 from augcli.api.targets import Targets, column_values, weights_of
 from augcli.data import Classes, Dataset, Sample
 from augcli.data.splits import held_kind, kind_of
+from augcli.engine.ops import Pair
 from augcli.errors import DataError, ImageError, RunError, SpecError, nearest_name
 from augcli.execution.dispatch import Workers
 from augcli.execution.executor import Lost
@@ -22,7 +24,9 @@ from augcli.pipeline.source import reason_for
 from augcli.pixels import Array, to_channels, to_depth
 from augcli.plan.balance import copy_counts
 from augcli.plan.prepare import in_parts, prepare_whole
+from augcli.plan.rasters import refuse_low_range
 from augcli.plan.statistics import make_normalizer
+from augcli.rasters import Raster, as_picture, is_plain
 from augcli.runner import Input, open_input
 from augcli.spec import Spec, SpecSource, load_spec, with_overrides
 from augcli.transforms.draws import COPIES_PER_SOURCE, source_seed
@@ -46,12 +50,20 @@ class _Batcher(NamedTuple):
         numbers = [number for number, _ in draws]
         samples = [self.samples[number] for number in numbers]
         variants = [self._variant(sample, copy) for sample, (_, copy) in zip(samples, draws, strict=True)]
-        images = _stacked([self._image(variant.pixels) for variant in variants], samples)
+        images: Any = _stacked([self._image(variant.pixels, variant.raster) for variant in variants], samples)
+        pairs = [
+            _stacked(list(map(self._pair, own)), samples)
+            for own in zip(*(each.pairs for each in variants), strict=True)
+        ]
+        if pairs and self.targets.mode != "pairs":
+            images = images, *pairs
         labels: Any
         if self.targets.mode is None:
             return images if self.weights is None else (images, self.weights[numbers])
         if self.targets.mode == "input":
-            labels = images.copy()
+            labels = deepcopy(images)
+        elif self.targets.mode == "pairs":
+            labels = pairs[0] if len(pairs) == 1 else tuple(pairs)
         elif self.targets.mode == "masks":
             labels = _stacked([variant.masks[0] for variant in variants], samples)
         elif self.targets.mode == "objects":
@@ -66,11 +78,19 @@ class _Batcher(NamedTuple):
         except Exception as error:
             raise ImageError(f"{sample.path}: {reason_for(error)}") from None
 
-    def _image(self, pixels: Array) -> Array:
+    def _image(self, pixels: Array, raster: Raster | None) -> Array:
+        """Bands and floats keep their kind, unless `normalize` makes floats of them."""
+        levels = self.augmenter.spec.levels
+        if raster and not is_plain(pixels, raster, None):
+            return self.normalizer(pixels, raster) if self.normalizer else np.atleast_3d(pixels)
         pixels = to_channels(pixels, self.channels) if self.channels else pixels
         if self.normalizer:
             return self.normalizer(pixels)
-        return np.atleast_3d(to_depth(pixels, np.uint8) if self.channels else pixels)
+        return np.atleast_3d(to_depth(as_picture(pixels, None, levels, 8), np.uint8) if self.channels else pixels)
+
+    def _pair(self, pair: Pair) -> Array:
+        pixels = pair.picture.pixels
+        return np.atleast_3d(pixels) if pair.is_measurement else self._image(pixels, pair.picture.raster)
 
     def _objects(self, variant: Variant) -> dict[str, Any]:
         points = max((len(item.keypoints or ()) // 3 for item in variant.objects), default=0)
@@ -164,6 +184,7 @@ def flow(
     y_col: str | Sequence[str] | None = None,
     images: str | os.PathLike[str] | None = None,
     masks: str | os.PathLike[str] | None = None,
+    pairs: Iterable[str | os.PathLike[str]] = (),
     layout: str | None = None,
     plugins: Iterable[str | os.PathLike[str]] = (),
     workers: int | None = None,
@@ -178,7 +199,7 @@ def flow(
     columns = [y_col] if isinstance(y_col, str) else list(y_col or ())
     unseeded = _for_flow(load_spec(spec, plugins), target_size, x_col, columns)
     loaded = with_overrides(unseeded, seed=seed)
-    given = open_input(Input(input if y is None else (input, y), images, masks, layout), loaded, workers)
+    given = open_input(Input(input if y is None else (input, y), images, masks, layout, pairs), loaded, workers)
     if len(columns) > 1 and class_mode != "raw":
         given = _with_classes_from(given, columns)
     pool = Workers(workers, loaded.plugins)
@@ -187,6 +208,8 @@ def flow(
     dataset = in_parts(prepare_whole(given, unseeded, pool, narrow), loaded, pool)
     if failure := next(iter(dataset.unreadable.items()), None):
         raise ImageError("{}: {}".format(*failure))
+    if not (loaded.normalize or loaded.levels):  # Ordinary pictures then come in 8 bits.
+        refuse_low_range(dataset, pool)
     augmenter = Augmenter(loaded, dataset)
     normalizer = make_normalizer(dataset, augmenter, pool) if loaded.normalize else None
     has_training = not all(held_kind(sample.split) for sample in dataset.samples)
@@ -217,7 +240,7 @@ def _for_flow(spec: Spec, target_size: tuple[int, int] | None, x_col: str | None
     label_column = y_col[0] if len(y_col) == 1 else spec.csv.label_column
     options = replace(spec.csv, image_column=x_col or spec.csv.image_column, label_column=label_column)
     labels = replace(spec.labels, kind=None) if spec.to == "yolo" else spec.labels  # There it says what to write.
-    return replace(spec, copies=1, keep_originals=False, to=None, csv=options, labels=labels)
+    return replace(spec, copies=1, keep_originals=False, to=None, format=None, csv=options, labels=labels)
 
 
 def _with_classes_from(dataset: Dataset, columns: list[str]) -> Dataset:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple, overload
 
@@ -10,8 +11,9 @@ from msgspec.structs import replace
 
 from augcli.codec import Decoded
 from augcli.data import NO_CLASS, Classes, Dataset, Layer, Object, Sample
-from augcli.engine.ops import Labels, Picture
-from augcli.errors import DataError, SpecError
+from augcli.engine.ops import Labels, Pair, Picture
+from augcli.engine.pairs import scale_between
+from augcli.errors import DataError, ImageError, SpecError
 from augcli.execution.dispatch import Workers
 from augcli.layouts.arrays import as_image
 from augcli.pipeline.augmenter import ORIGINAL, Augmenter, Variant
@@ -19,6 +21,7 @@ from augcli.pipeline.normalizer import Normalizer
 from augcli.pipeline.source import Source
 from augcli.pixels import Array, Size, size_of
 from augcli.plan.statistics import make_normalizer
+from augcli.rasters import Raster, band_axis, is_picture_type
 from augcli.spec import Spec, SpecSource, load_spec
 from augcli.store import LocalStore
 
@@ -36,6 +39,7 @@ class Augmented(NamedTuple):
     """(objects, points, 3), or (points, 3) if they came without boxes: x, y and visibility."""
     kept: list[int]
     """For each box, its index among those that were given."""
+    pairs: Sequence[Array] = ()
 
 
 def _named_classes(spec: Spec) -> list[str]:
@@ -80,6 +84,7 @@ def augment(
     boxes: Any = None,
     classes: Sequence[Any] | None = None,
     keypoints: Any = None,
+    pairs: Any = None,
 ) -> Augmented: ...
 def augment(
     spec: SpecSource,
@@ -91,37 +96,75 @@ def augment(
     boxes: Any = None,
     classes: Sequence[Any] | None = None,
     keypoints: Any = None,
+    pairs: Any = None,
 ) -> Array | Augmented:
     """Map an RGB (or grey, or RGBA) array to a new one. Given any labels, return them with it.
 
     Without a seed each call draws anew. With an output's recorded seed it repeats that output.
     `training=False` applies eval_transforms in place of transforms.
     """
-    loaded, pixels = load_spec(spec), as_image(image)
+    loaded = load_spec(spec)
+    picture = _as_picture(image, takes_any_type=bool(loaded.levels))
+    pixels = picture.pixels
     has_objects = boxes is not None or keypoints is not None
     if keypoints is not None and boxes is None:  # They ride on a box around the whole image, which must stay.
         loaded = replace(loaded, labels=replace(loaded.labels, min_visible=0, min_size=0))
     augmenter, normalizer = _prepared(loaded, has_objects)
-    picture, given_masks = Picture(pixels), _as_list(masks)
-    if has_objects or masks is not None:
+    given_masks, given_pairs = _as_list(masks), _as_list(pairs)
+    if given_pairs:
+        picture.pairs = tuple(_as_pair(each, picture.size) for each in given_pairs)
+    if has_objects or masks is not None or pairs is not None:
         picture.labels = _labels(loaded, size_of(pixels), given_masks, boxes, classes, keypoints)
     seed = int.from_bytes(os.urandom(6)) if seed is None else int(seed)
     source = Source(picture, Decoded(pixels, picture.size))
     variant = augmenter.finish(_NO_FILE, source, augmenter.preprocess(picture, seed), 0 if training else ORIGINAL, seed)
-    result = normalizer(variant.pixels) if normalizer else _own(variant.pixels, pixels)
-    if not normalizer and np.ndim(image) == 3 and result.ndim == 2:
-        result = result[..., None]
+    result = _result(variant.pixels, variant.raster, image, normalizer)
     if picture.labels is None:
         return result
     labelled = with_labels(result, variant, np.shape(keypoints)[-2] if np.size(keypoints) > 1 else 0)
+    moved_pairs = [
+        _result(pair.picture.pixels, pair.picture.raster, like, None if pair.is_measurement else normalizer)
+        for pair, like in zip(variant.pairs, given_pairs, strict=True)
+    ]
     moved = [mask.astype(like.dtype) for mask, like in zip(variant.masks, given_masks, strict=True)]
     if boxes is None and keypoints is not None:
         points = labelled.keypoints[0] if variant.objects else np.zeros(labelled.keypoints.shape[1:])
-        return Augmented(result, moved, np.zeros((0, 4)), [], points, [])
+        return Augmented(result, moved, np.zeros((0, 4)), [], points, [], moved_pairs)
     swapped = augmenter.sources.dataset.classes
     given = {} if classes is None else dict(enumerate(classes))
     names = [_class_of(item, given.get(item.native, 0), swapped) for item in variant.objects]
-    return labelled._replace(masks=moved, classes=names, kept=[item.native for item in variant.objects])
+    return labelled._replace(
+        masks=moved, classes=names, kept=[item.native for item in variant.objects], pairs=moved_pairs
+    )
+
+
+def _as_picture(image: Any, takes_any_type: bool) -> Picture:
+    """Whole levels of 0 to 255 are taken for 8 bits, whatever their type, unless it `takes_any_type` as it is."""
+    array = np.asarray(image)
+    is_numbers = array.ndim in (2, 3) and array.size and array.dtype.kind in "uif"
+    is_bands = array.ndim == 3 and array.shape[2] > 4 and band_axis(array.shape) == 2
+    if is_numbers and (is_bands or (array.shape[2:] <= (4,) and not is_picture_type(array))):
+        if not (is_bands or takes_any_type):
+            with suppress(DataError):
+                return Picture(as_image(array))
+        pixels = np.ascontiguousarray(array[..., 0] if array.shape[2:] == (1,) else array)
+        return Picture(pixels, raster=Raster(pixels.ndim == 3 and pixels.shape[2] != 3))
+    return Picture(as_image(array))
+
+
+def _as_pair(pair: Array, size: Size) -> Pair:
+    picture = _as_picture(pair, takes_any_type=True)
+    try:
+        return Pair(picture, scale_between(size, picture.size))
+    except ImageError as error:
+        raise DataError(f"The image and a pair don't fit: {error}.") from None
+
+
+def _result(pixels: Array, raster: Raster | None, given: Any, normalizer: Normalizer | None) -> Array:
+    if normalizer:
+        return normalizer(pixels, raster)
+    result = _own(pixels, given) if isinstance(given, np.ndarray) else pixels.copy()
+    return result[..., None] if result.ndim == 2 and np.ndim(given) == 3 else result
 
 
 def _as_list(masks: Any) -> list[Array]:

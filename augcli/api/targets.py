@@ -10,7 +10,7 @@ from augcli.errors import DataError, nearest_name
 from augcli.layouts.table.reader import cells_of
 from augcli.pixels import Array
 
-MODES = ("auto", "sparse", "binary", "categorical", "multi_label", "raw", "input", "masks", "objects")
+MODES = ("auto", "sparse", "binary", "categorical", "multi_label", "raw", "input", "masks", "objects", "pairs")
 
 
 def column_values(dataset: Dataset, samples: Sequence[Sample], headings: Sequence[str], option: str) -> Array:
@@ -47,6 +47,8 @@ def _usual_mode(dataset: Dataset, samples: list[Sample], y_col: Sequence[str], m
         return "objects"
     if any(sample.layers for sample in samples):
         return "masks"
+    if any(sample.pairs for sample in samples) and not any(sample.classes for sample in samples):
+        return "pairs"
     has_numbers = _has_y(dataset) and np.asarray(samples[0].native).dtype.kind not in "US"
     if len(y_col) > 1 or (has_numbers and not mixes and not dataset.renames):
         return "raw"
@@ -90,6 +92,9 @@ class Targets:
             )
         if self.mode == "binary" and len(self.names) != 2:
             raise DataError(f"class_mode='binary' needs two classes, and there are {len(self.names)}. Use 'sparse'.")
+        unpaired = next((sample for sample in samples if not sample.pairs), None)
+        if unpaired and (self.mode == "pairs" or any(sample.pairs for sample in samples)):
+            raise DataError(f"{unpaired.path} has no pair. Exclude it, or name the pairs with input.pairs.")
         bare = next((sample for sample in samples if not sample.layers), None)
         if bare and self.mode == "masks":
             raise DataError(f"{bare.path} has no mask. Exclude it, or use class_mode=None.")

@@ -1,7 +1,7 @@
 """augcli check, verify and explain"""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -26,7 +26,7 @@ _MOST_ROWS, _MOST_EXAMPLES, _MOST_BESIDE_JSON = 16, 2, 10
 @input_options
 def check(
     first: str, second: str | None, report: str | None, workers: int | None, as_json: bool, plugins: tuple[str, ...],
-    assignments: tuple[str, ...], **where: str | None,
+    assignments: tuple[str, ...], **where: Any,
 ) -> int:  # fmt: skip
     """Audit a data set, validate a spec, or both.
 

@@ -1,6 +1,7 @@
 """augcli preview, init, transforms and schema"""
 
 import textwrap
+from typing import Any
 
 import click
 
@@ -28,7 +29,7 @@ from augcli.errors import SpecError, nearest_name
 @input_options
 def preview(
     spec: str, source: str, output: str, steps: bool, rows: int, copies: int | None, seed: int | None,
-    plugins: tuple[str, ...], assignments: tuple[str, ...], **where: str | None,
+    plugins: tuple[str, ...], assignments: tuple[str, ...], **where: Any,
 ) -> int:  # fmt: skip
     """Draw a contact sheet: each source, then its copies, with labels drawn in.
 

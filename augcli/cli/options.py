@@ -31,6 +31,7 @@ def input_options[F: Callable[..., Any]](command: F) -> F:
     for option in (
         plugin_option,
         click.option("--layout", metavar="NAME", help="Read IN as this layout, such as folders or yolo."),
+        click.option("--pair", "pairs", multiple=True, type=PATH, metavar="DIR", help="A folder of second pictures."),
         click.option("--masks", type=PATH, metavar="DIR", help="The folder of masks."),
         click.option(
             "--images", type=PATH, metavar="DIR", help="Where the images of a CSV, a COCO file or a list are."

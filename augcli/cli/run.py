@@ -104,14 +104,14 @@ def convert(to: str, plugins: tuple[str, ...], **options: Any) -> int:
 
 def _write(
     spec: Spec, start: float, *, source: str, out: str, images: str | None, masks: str | None, layout: str | None,
-    as_json: bool, print_paths: bool, null: bool, quiet: bool, **options: Any,
+    pairs: tuple[str, ...], as_json: bool, print_paths: bool, null: bool, quiet: bool, **options: Any,
 ) -> int:  # fmt: skip
     from augcli import runner
     from augcli.cli.progress import TerminalProgress
 
     if as_json and print_paths:
         raise click.UsageError("--json and --print both write to standard output. Choose one.")
-    given, ending = runner.Input(source_of(source, null), images, masks, layout), b"\0" if null else b"\n"
+    given, ending = runner.Input(source_of(source, null), images, masks, layout, pairs), b"\0" if null else b"\n"
     with closing(TerminalProgress(out, ending if print_paths else None, quiet)) as progress:
         summary = runner.run(spec, given, out, runner.Options(**options), progress)
     if not quiet:

@@ -6,9 +6,11 @@ import simplejpeg
 from msgspec import Struct
 
 from augcli.codec import jpeg
+from augcli.codec.foreign import foreign_by_content
 from augcli.errors import ImageError
 from augcli.limits import check_size
 from augcli.pixels import Array, Size, size_of
+from augcli.rasters import Raster
 
 
 class Decoded(Struct):
@@ -19,6 +21,7 @@ class Decoded(Struct):
     format: str = "png"
     orientation: int = 1
     reduction: int = 1
+    raster: Raster | None = None
 
 
 Admit = Callable[[Size, bool], int]
@@ -32,16 +35,31 @@ def decode(data: bytes, admit: Admit = lambda size, reducible: 1) -> Decoded:
         return decoded
     from augcli.codec import pillow, tiff
 
+    if decoded := decode_raster(data, admit):
+        return decoded
     try:
         with pillow.opened(data) as image:
             admit(image.size, False)
             pixels, orientation = pillow.read(image, data)
             format = "jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower()
-    except pillow.UnknownFormat:
+    except pillow.UnknownFormat as error:
         if not data.startswith(tiff.SIGNATURES):
-            raise
+            raise ImageError(f"it is {kind}") if (kind := foreign_by_content(data)) else error from None
         pixels, orientation, format = tiff.read(data, lambda size: admit(size, False)), 1, "tiff"
     return Decoded(pixels, size_of(pixels), format, orientation)
+
+
+def decode_raster(data: bytes, admit: Admit = lambda size, reducible: 1) -> Decoded | None:
+    """An .npy, or a TIFF that is no ordinary picture. None for any other file."""
+    from augcli.codec import npy, tiff
+
+    if data.startswith(npy.SIGNATURE):
+        outline, raster = npy.outline(data[: npy.HEADER_BYTES])
+        admit(size_of(outline), False)
+        return Decoded(npy.read(data, raster), size_of(outline), "npy", raster=raster)
+    if data.startswith(tiff.SIGNATURES) and (found := tiff.read_raster(data, lambda size: admit(size, False))):
+        return Decoded(found[0], size_of(found[0]), "tiff", raster=found[1])
+    return None
 
 
 def _decode_jpeg(data: bytes, admit: Admit) -> Decoded | None:

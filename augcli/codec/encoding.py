@@ -1,20 +1,20 @@
 """Encodes pixels, keeping grey, alpha and 16 bits wherever the format holds them."""
 
-import io
-
 import cv2
 import numpy as np
 import simplejpeg
 
-from augcli.codec import jpeg
+from augcli.codec import jpeg, npy
 from augcli.codec.decoding import Decoded
 from augcli.errors import ImageError
 from augcli.pixels import Array, channels_of, flatten_on_white, has_alpha, size_of, to_channels, to_depth
+from augcli.rasters import Raster
 
 _WEBP_SIDE = 16383
 
 
-def encode(image: Array, format: str, quality: int) -> bytes:
+def encode(image: Array, format: str, quality: int, raster: Raster | None = None) -> bytes:
+    """A raster goes only into a TIFF or an .npy."""
     if format == "jpg":
         return _jpeg(to_depth(flatten_on_white(image), np.uint8), quality)
     if format == "png":
@@ -22,12 +22,10 @@ def encode(image: Array, format: str, quality: int) -> bytes:
     if format == "webp":
         return _webp(to_depth(image, np.uint8), quality=quality)
     if format == "tiff":
-        return _tiff(image)
+        return _tiff(image, raster)
     if format == "bmp":
         return _with_opencv(to_depth(flatten_on_white(image), np.uint8), ".bmp")
-    buffer = io.BytesIO()
-    np.save(buffer, image, allow_pickle=False)
-    return buffer.getvalue()
+    return npy.write(image, raster)
 
 
 def encode_unchanged(decoded: Decoded, data: bytes, format: str, quality: int) -> bytes:
@@ -36,7 +34,7 @@ def encode_unchanged(decoded: Decoded, data: bytes, format: str, quality: int) -
         return jpeg.without_metadata(data)
     if format == decoded.format == "webp":
         return _webp(decoded.pixels, lossless=True, exact=True, quality=0, method=0)
-    return encode(decoded.pixels, format, quality)
+    return encode(decoded.pixels, format, quality, decoded.raster)
 
 
 def _jpeg(image: Array, quality: int) -> bytes:
@@ -64,13 +62,15 @@ def _webp(image: Array, **options: object) -> bytes:
     return _with_pillow(image, "WEBP", **{"method": 2, **options})
 
 
-def _tiff(image: Array) -> bytes:
+def _tiff(image: Array, raster: Raster | None) -> bytes:
+    from augcli.codec import tiff
+
+    if raster:
+        return tiff.write_raster(image, raster)
     if not has_alpha(image):
         return _with_opencv(image, ".tiff")
     if image.itemsize == 1:
         return _with_pillow(image, "TIFF", compression="tiff_lzw")
-    from augcli.codec import tiff
-
     return tiff.write_rgba(to_channels(image, 4))  # Few programs read 16-bit grey with alpha.
 
 

@@ -2,7 +2,7 @@
 
 _WRITABLE = {
     "jpg": "jpg", "jpeg": "jpg", "jpe": "jpg", "jfif": "jpg", "png": "png", "webp": "webp",
-    "tif": "tiff", "tiff": "tiff", "bmp": "bmp",
+    "tif": "tiff", "tiff": "tiff", "bmp": "bmp", "npy": "npy",
 }  # fmt: skip
 READABLE = frozenset({*_WRITABLE, "gif", "avif", "heic", "heif", "mpo", "pgm", "ppm"})
 

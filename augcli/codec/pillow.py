@@ -52,7 +52,10 @@ def opened(data: bytes) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=formats) as image:
             check_size(*image.size)
             if image.format not in ("MPO", "HEIF") and getattr(image, "n_frames", 1) > 1:
-                raise ImageError("it has several frames or pages; save the ones that you want as single images")
+                if image.format != "TIFF":
+                    raise ImageError(tiff.SEVERAL_PAGES)
+                with tiff.first_page(data):  # It takes a file whose other pages are only overviews.
+                    pass
             yield image
     except UnidentifiedImageError:
         raise UnknownFormat("not an image in a format that augcli reads; replace or exclude it") from None
@@ -92,8 +95,7 @@ def read(image: Image.Image, data: bytes) -> tuple[Array, int]:
 def _read_tiff(image: Image.Image, data: bytes) -> Array:
     """Upright pixels, since Pillow turns a TIFF as it loads it."""
     tags = tiff.Tags.from_numbers(getattr(image, "tag_v2", {}))
-    tags.check()
-    if tags.is_beyond_pillow:
+    if tags.is_beyond_pillow or tags.is_raster:
         return tiff.read(data)
     if tags.is_planar or (tags.photometric == tiff.YCBCR and image.mode != "YCbCr"):
         image = _opened_with_libtiff(data)
@@ -140,7 +142,7 @@ def _is_wide_grey(image: Image.Image) -> bool:
 
 def _read_wide_grey(image: Image.Image) -> Array:
     if image.mode == "F":
-        raise ImageError("its pixels are floats; convert it to 8 or 16 unsigned bits")
+        raise ImageError("its pixels are floats; save it as a TIFF")
     pixels: Array = np.asarray(image).astype(np.uint16)
     if "transparency" in image.info:
         return join_alpha(pixels, np.where(pixels == image.info["transparency"], 0, 65535).astype(np.uint16))

@@ -1,8 +1,11 @@
-"""Checks a TIFF's bands, and reads and writes the kinds that Pillow and OpenCV get wrong."""
+"""Reads and writes the kinds of TIFF that Pillow and OpenCV get wrong."""
 
 import io
 import logging
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 import cv2
@@ -11,10 +14,16 @@ import numpy as np
 from augcli.errors import ImageError
 from augcli.limits import check_size
 from augcli.pixels import Array, Size, channels_of, join_alpha, split_alpha
+from augcli.rasters import Raster
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, YCBCR = 0, 1, 2, 3, 5, 6
 _COLOR_BANDS = {WHITE_IS_ZERO: 1, _BLACK_IS_ZERO: 1, _PALETTE: 1, _CMYK: 4}  # The others have three.
+GEOREFERENCING = (33550, 33922, 34264, 34735)
+SEVERAL_PAGES = "it has several frames or pages; save the ones that you want as single images, or as the bands of one"
+_UNKNOWN_KIND = "a kind of TIFF that augcli does not read; convert it to grey, RGB or plain bands"
+_NO_DATA = 42113  # GDAL's tag.
+_MOST_OVERVIEWS = 40
 _PREMULTIPLIED = 1
 _ALPHA_KINDS = (_PREMULTIPLIED, 2, 999)  # Corel Draw writes 999 for 2.
 # For each orientation: whether to swap the axes, then the step down the rows and along the columns.
@@ -26,6 +35,10 @@ _UPRIGHT = {
 # Without a handler, Python would print the readers' complaints beside the ImageError that reports them.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 logging.getLogger("PIL.TiffImagePlugin").addHandler(logging.NullHandler())
+
+
+class SeveralPages(ImageError):
+    """A TIFF has more than one picture and its overviews."""
 
 
 class Tags(NamedTuple):
@@ -69,45 +82,69 @@ class Tags(NamedTuple):
             return False
         return self.bits == 16 or (self.is_planar and self.extra_bands > 0)
 
-    def check(self) -> None:
-        if not self.is_unsigned or self.bits > 16:
-            raise ImageError("its pixels are floats, signed or 32 bits wide; convert it to 8 or 16 unsigned bits")
-        if self.extra_bands > 1:
-            raise ImageError(
-                f"it has {self.bands} bands, and augcli reads only grey or colour, with or without alpha; "
-                "save the bands that you want as a grey or RGB image"
-            )
-        if self.extra_bands == 1 and self.extra_kind not in _ALPHA_KINDS:
-            raise ImageError(
-                f"its band {self.bands} is not marked as alpha, and augcli can't keep other bands; save it without "
-                "that band, or if it is alpha, as PNG or with the TIFF tag ExtraSamples set to 2"
-            )
+    @property
+    def is_bands(self) -> bool:
+        """Whether its bands are other than grey or colour, with or without alpha."""
+        has_alpha = self.extra_bands == 1 and self.extra_kind in _ALPHA_KINDS and self.is_unsigned and self.bits <= 16
+        return self.extra_bands > 0 and not has_alpha
+
+    @property
+    def is_raster(self) -> bool:
+        return self.is_bands or not self.is_unsigned or self.bits > 16
 
 
-def read(data: bytes, admit: Callable[[Size], object] = lambda size: None) -> Array:
-    """The upright pixels of a grey or RGB TIFF. `admit` is told their size before they are decoded."""
+@contextmanager
+def first_page(data: bytes) -> Iterator[tuple[Any, Tags]]:
+    """Of a file with one picture. Whatever tifffile raises becomes an ImageError."""
     import tifffile
 
     try:
         with tifffile.TiffFile(io.BytesIO(data)) as file:
             if not file.pages:
                 raise ValueError("it holds no picture")
-            page = file.pages.first
-            tags = Tags.from_numbers({tag.code: tag.value for tag in page.tags})
-            tags.check()
-            if len(file.pages) > 1 or page.imagedepth > 1:
-                raise ImageError("it has several frames or pages; save the ones that you want as single images")
-            if not tags.is_grey_or_rgb:
-                raise ImageError("a kind of TIFF that augcli does not read; convert it to grey or RGB of 8 or 16 bits")
-            check_size(page.imagewidth, page.imagelength)
-            admit((page.imagewidth, page.imagelength))
-            _check_complete(page, len(data))
-            planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-            return _as_image(planes, tags)
+            page, *others = (each.aspage() for each in islice(file.pages, _MOST_OVERVIEWS))
+            if page.imagedepth > 1 or not all(each.is_reduced or each.is_mask for each in others):
+                raise SeveralPages(SEVERAL_PAGES)
+            yield page, Tags.from_numbers({tag.code: tag.value for tag in page.tags})
     except ImageError, MemoryError:
         raise
     except Exception as error:
         raise ImageError(f"damaged image ({error}); replace or exclude it") from None
+
+
+def _planes(page: Any, tags: Tags, file_size: int, admit: Callable[[Size], object]) -> Array:
+    check_size(page.imagewidth, page.imagelength, bands=tags.bands)
+    admit((page.imagewidth, page.imagelength))
+    _check_complete(page, file_size)
+    planes: Array = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+    return planes
+
+
+def read(data: bytes, admit: Callable[[Size], object] = lambda size: None) -> Array:
+    """The upright pixels of a grey or RGB TIFF. `admit` is told their size before they are decoded."""
+    with first_page(data) as (page, tags):
+        if not tags.is_grey_or_rgb or tags.is_raster:
+            raise ImageError(_UNKNOWN_KIND)
+        return _as_image(_planes(page, tags, len(data), admit), tags)
+
+
+def read_raster(data: bytes, admit: Callable[[Size], object]) -> tuple[Array, Raster] | None:
+    """None for an ordinary picture, and for a file that only Pillow may be able to read."""
+    is_raster = False
+    try:
+        with first_page(data) as (page, tags):
+            if not (is_raster := tags.is_raster):
+                return None
+            if tags.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB) or page.dtype.kind not in "uif":
+                raise ImageError(_UNKNOWN_KIND)
+            pixels = _upright(_planes(page, tags, len(data), admit), tags)
+            no_data = float(page.tags[_NO_DATA].value) if _NO_DATA in page.tags else math.nan
+            raster = Raster(tags.is_bands, tags.is_planar, no_data=None if math.isnan(no_data) else no_data)
+            return pixels[..., 0] if tags.bands == 1 else pixels, raster
+    except ImageError as error:
+        if is_raster or isinstance(error, SeveralPages):
+            raise
+        return None
 
 
 def _check_complete(page: Any, file_size: int) -> None:
@@ -118,13 +155,17 @@ def _check_complete(page: Any, file_size: int) -> None:
         raise ValueError("some of its pixels are missing")
 
 
-def _as_image(planes: Array, tags: Tags) -> Array:
+def _upright(planes: Array, tags: Tags) -> Array:
     """`planes` has the axes plane, row, column and band. A file uses either the first or the last."""
     pixels = np.moveaxis(planes[..., 0], 0, -1) if tags.is_planar else planes[0]
     swaps_axes, down, across = _UPRIGHT.get(tags.orientation, (False, 1, 1))
     if swaps_axes:
         pixels = pixels.swapaxes(0, 1)
-    pixels = np.ascontiguousarray(pixels[::down, ::across])
+    return np.ascontiguousarray(pixels[::down, ::across])
+
+
+def _as_image(planes: Array, tags: Tags) -> Array:
+    pixels = _upright(planes, tags)
     if tags.photometric == WHITE_IS_ZERO:
         pixels[..., 0] = ~pixels[..., 0]
     if tags.extra_bands == 1 and tags.extra_kind == _PREMULTIPLIED:
@@ -144,18 +185,23 @@ def _with_straight_alpha(pixels: Array) -> Array:
 
 def write_rgba(image: Array) -> bytes:
     """OpenCV would not mark the fourth band as alpha."""
+    return _write(image, photometric="rgb", extrasamples=["unassalpha"], compression="lzw", predictor=True)
+
+
+def write_raster(pixels: Array, raster: Raster) -> bytes:
+    options: dict[str, Any] = {"photometric": "minisblack" if raster.is_bands or pixels.ndim == 2 else "rgb"}
+    if pixels.ndim == 3:
+        options["planarconfig"] = "separate" if raster.is_planar else "contig"
+        pixels = np.moveaxis(pixels, -1, 0) if raster.is_planar else pixels
+    if raster.no_data is not None:
+        options["extratags"] = [(_NO_DATA, "s", 0, f"{raster.no_data:.17g}", True)]
+    # Of the compressions that keep every value, this alone can be read with no further library.
+    return _write(pixels, compression="zlib", compressionargs={"level": 1}, **options)
+
+
+def _write(image: Array, **options: Any) -> bytes:
     import tifffile
 
     buffer = io.BytesIO()
-    tifffile.imwrite(
-        buffer,
-        image,
-        photometric="rgb",
-        extrasamples=["unassalpha"],
-        compression="lzw",
-        predictor=True,
-        metadata=None,
-        software=False,
-        maxworkers=1,
-    )
+    tifffile.imwrite(buffer, image, metadata=None, software=False, maxworkers=1, **options)
     return buffer.getvalue()

@@ -24,8 +24,8 @@ class Layer(Struct, frozen=True):
     location: str
     folder: str
     """Where it lies within the data set."""
-    kind: Literal["classes", "instances"] = "classes"
-    """What its values tell apart."""
+    kind: Literal["classes", "instances", "pair"] = "classes"
+    """What a mask's values tell apart; or that it is no mask."""
     ending: str = ""
     """What follows an output's stem in its name, if not the usual .png or _mask.png."""
 
@@ -75,6 +75,8 @@ class Sample(Struct, frozen=True):
     """The names of the image's classes, or of its objects'."""
     objects: Sequence[Object] = ()
     layers: tuple[Layer, ...] = ()
+    """Its masks."""
+    pairs: tuple[Layer, ...] = ()
     declared: Size | None = None
     """The size that the labels say the image has."""
     orientation: Literal["", "upright", "stored"] = ""
@@ -190,8 +192,12 @@ class Dataset(Struct, frozen=True, kw_only=True):
         """For `Workers.map`, so that one worker gets all the pieces of a source. The attribute holds its path."""
         return attrgetter(attribute) if self.is_cut else None
 
-    def mask_locations(self) -> set[str]:
-        return {layer.location for sample in self.samples for layer in sample.layers}
+    @property
+    def has_pairs(self) -> bool:
+        return any(sample.pairs for sample in self.samples)
+
+    def layer_locations(self) -> set[str]:
+        return {layer.location for sample in self.samples for layer in sample.layers + sample.pairs}
 
     def claiming(self, locations: Iterable[str]) -> Dataset:
         return replace(self, claimed=self.claimed.union(locations))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import stringzilla
 
-from augcli.engine.ops import Adaptive, Curve, Gain, Recolor
+from augcli.engine.ops import Adaptive, Curve, Filter, Gain, Recolor
 from augcli.pixels import LUMA, Array, Color, channels_of, has_alpha, join_alpha, level_of, split_alpha, to_depth
 
 _EVERY_BYTE = np.arange(256, dtype=np.uint8)[None]
@@ -50,7 +50,8 @@ def _paint(channels: int, level: int, color: Color) -> tuple[float, ...]:
 
 def tone(op: Recolor | Gain | Curve | Adaptive, image: Array) -> Array:
     if isinstance(op, Adaptive):
-        op = op.choose(image)
+        chosen = op.choose(image)
+        return chosen.function(image) if isinstance(chosen, Filter) else tone(chosen, image)
     if isinstance(op, Gain):
         return _gain(op.factor, op.offset, image)
     if isinstance(op, Recolor):

@@ -1,6 +1,7 @@
 """The pixel work behind the detail and tone steps. Each function keeps the image's shape and type."""
 
 import math
+from functools import partial
 
 import cv2
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from augcli import codec
 from augcli.engine.color import on_color
 from augcli.engine.geometry import scaling
-from augcli.engine.ops import Curve, Gain, Warp
+from augcli.engine.ops import Curve, Filter, Gain, Warp
 from augcli.engine.resample import warp_image
-from augcli.pixels import LUMA, Array, channels_of, level_of, size_of, to_depth
+from augcli.pixels import LUMA, Array, channels_of, level_of, size_of, to_channels, to_depth
 
 _LEVELS = np.arange(256)
 _ENDS = np.array([0, 255])
@@ -51,7 +52,7 @@ def _convolve(image: Array, kernel: Array) -> Array:
 
 def median_blur(image: Array, radius: int) -> Array:
     side = 2 * radius + 1
-    if radius <= 2 or image.itemsize == 1:
+    if (radius <= 2 and image.itemsize <= 4) or image.itemsize == 1:
         blurred: Array = cv2.medianBlur(image, side)
         return blurred
     # OpenCV has no wide median for 16 bits.
@@ -90,6 +91,35 @@ def clahe(image: Array, clip_limit: float, tiles: int) -> Array:
     cv2.insertChannel(equalized(cv2.extractChannel(planes, 0)), planes, 0)
     colored: Array = cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB)
     return colored
+
+
+def clahe_curves(image: Array, clip_limit: float, tiles: int) -> Filter:
+    """The curves that CLAHE gives a picture's tiles, to lay over it and its pairs. OpenCV does not hand its own out."""
+    grey = to_channels(to_depth(image, np.uint8), 1)
+    parts = [
+        part
+        for rows in np.array_split(grey, min(tiles, len(grey)))
+        for part in np.array_split(rows, min(tiles, grey.shape[1]), axis=1)
+    ]
+    counts = np.array([np.bincount(part.ravel(), minlength=256) / part.size for part in parts])
+    clipped = counts.clip(max=clip_limit / 256)
+    curves = 255 * np.cumsum(clipped + (1 - clipped.sum(axis=1, keepdims=True)) / 256, axis=1)
+    changes = (curves - _LEVELS).astype(np.float32).reshape(min(tiles, len(grey)), -1, 256)
+    return Filter(partial(_with_curves, changes=changes))
+
+
+def _with_curves(image: Array, changes: Array) -> Array:
+    """Each pixel's brightness changes as the curves of the four nearest tiles say."""
+    grey, total = to_channels(to_depth(image, np.uint8), 1), np.zeros(image.shape[:2], np.float32)
+    down, across = (
+        ((np.arange(side) + 0.5) * count / side - 0.5).clip(0, count - 1)
+        for side, count in zip(grey.shape, changes.shape, strict=False)
+    )
+    for rows, row_shares in ((np.floor(down), 1 - down % 1), (np.ceil(down), down % 1)):
+        for columns, shares in ((np.floor(across), 1 - across % 1), (np.ceil(across), across % 1)):
+            total += changes[rows.astype(int)[:, None], columns.astype(int), grey] * np.outer(row_shares, shares)
+    changed = image + (total if image.ndim == 2 else total[..., None]) * level_of(image)
+    return np.asarray(np.rint(changed).clip(0, 255 * level_of(image)), image.dtype)
 
 
 def contrast(image: Array, factor: float) -> Gain:

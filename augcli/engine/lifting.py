@@ -18,6 +18,7 @@ from augcli.engine.geometry import Rect, translation
 from augcli.engine.ops import MOST_SOFTNESS, Cutout, Kinds, Labels, Picture, Style, Warp
 from augcli.engine.values import ids_of, regions_of
 from augcli.pixels import Array, Size, size_of
+from augcli.rasters import Raster
 
 _SUBPIXEL_BITS = 4
 _WHOLE = 0.99
@@ -34,6 +35,7 @@ class Loan(Struct, frozen=True):
     """Where it lies in its own picture, if the labels have objects."""
     labels: Labels
     index: int | None
+    raster: Raster | None
 
     def cutout(self, min_visible: float) -> Cutout:
         """Other objects come along as far as they lie within it, unless less than that share of them does."""
@@ -45,7 +47,9 @@ class Loan(Struct, frozen=True):
             kept = Labels([kept.objects[at] for at in enough], kept.regions[enough])
             labels = follow(kept, window, (0, 0), Style(0))
             shape = shapely.transform(self.shape, lambda points: points - self.corner)
-        return Cutout(Picture(self.pixels, replace(labels, masks=self.masks, dropped=0)), self.stencil, shape)
+        return Cutout(
+            Picture(self.pixels, replace(labels, masks=self.masks, dropped=0), raster=self.raster), self.stencil, shape
+        )
 
 
 def can_be_lifted(item: Object) -> bool:
@@ -73,7 +77,9 @@ def loans_of(picture: Picture, kinds: Kinds) -> Iterator[Loan]:
 def _loan(picture: Picture, rect: Rect, stencil: Array, shape: Any, index: int | None) -> Loan:
     assert picture.labels
     pixels, *masks = (resample.window_of(each, rect).copy() for each in (picture.pixels, *picture.labels.masks))
-    return Loan(pixels, tuple(masks), rect[:2], stencil, shape, replace(picture.labels, masks=()), index)
+    return Loan(
+        pixels, tuple(masks), rect[:2], stencil, shape, replace(picture.labels, masks=()), index, picture.raster
+    )
 
 
 def _around(box: tuple[float, ...], size: Size) -> Rect:

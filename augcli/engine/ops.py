@@ -10,6 +10,7 @@ from msgspec import Struct
 from augcli.data import NO_CLASS, Object
 from augcli.engine.geometry import Matrix, Rect, is_inside, mapped_bounds, multiply, source_bounds, translation
 from augcli.pixels import Array, Color, Size, size_of
+from augcli.rasters import Levels, Raster
 
 type Fill = Literal["reflect", "nearest", "wrap"] | Color
 type Interpolation = Literal["nearest", "linear", "cubic"]
@@ -26,6 +27,7 @@ class Style(Struct, frozen=True):
     fill: Fill = "reflect"
     interpolation: Interpolation = "linear"
     mask_fill: Color = 0
+    levels: Levels | None = None
 
     def fill_of(self, op: Op) -> Fill:
         """What shows where the op reads outside the picture."""
@@ -86,10 +88,25 @@ class Picture(Struct):
     labels: Labels | None = None
     enlarge: Warp | None = None
     """For pixels decoded at a reduced size: the move to the full, upright canvas that labels refer to."""
+    raster: Raster | None = None
+    pairs: tuple[Pair, ...] = ()
 
     @property
     def size(self) -> Size:
         return self.enlarge.size if self.enlarge else size_of(self.pixels)
+
+
+class Pair(Struct, frozen=True):
+    """A second picture of the same scene."""
+
+    picture: Picture
+    scale: float
+    """Its pixels for each of the image's, along a side."""
+
+    @property
+    def is_measurement(self) -> bool:
+        """Such as a depth map, which is only moved."""
+        return self.picture.pixels.ndim == 2 and self.picture.pixels.itemsize > 1
 
 
 class Recolor(Struct, frozen=True):
@@ -114,7 +131,7 @@ class Curve(Struct, frozen=True):
 class Adaptive(Struct, frozen=True):
     """A recolouring or curve that is computed from the colour channels that reach it."""
 
-    choose: Callable[[Array], Recolor | Gain | Curve]
+    choose: Callable[[Array], Recolor | Gain | Curve | Filter]
 
 
 class Filter(Struct, frozen=True):
@@ -123,6 +140,10 @@ class Filter(Struct, frozen=True):
     function: Callable[[Array], Array]
     blends: bool = False
     """It mixes neighbouring pixels, so it also gets alpha, premultiplied. Otherwise it gets colour alone."""
+    is_tone: bool = False
+    """It is a change of tones, which pairs get too."""
+    on_bands: Literal["alike", "apart", "floats"] = "alike"
+    """It gets each band in 16 bits; or all of them in one tall picture, so that they differ; or each as floats."""
 
 
 class Remap(Struct, frozen=True):
@@ -196,4 +217,17 @@ class Paste(Struct, frozen=True):
     softness: float
 
 
-type Op = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix | Paste
+class Blend(Struct, frozen=True):
+    """Blend the picture with versions of itself, each with its share and its ops. It has what they leave."""
+
+    versions: list[tuple[float, list[Op]]]
+
+
+class Scoped(Struct, frozen=True):
+    """An op that moves nothing, with whether pairs get it, as a step's `applies_to` says."""
+
+    op: Op
+    reaches_pairs: bool
+
+
+type Op = Warp | Recolor | Gain | Curve | Adaptive | Filter | Remap | Erase | Mix | Paste | Blend | Scoped

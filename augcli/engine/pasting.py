@@ -14,12 +14,10 @@ from augcli.engine.values import ids_of, value_counts
 from augcli.pixels import Array, Size
 
 
-def blend_into(window: Array, painted: Array, op: Paste) -> None:
+def opacity_of(op: Paste) -> Array:
     """The edge fades outwards, so that the thinnest object is as plain as it was."""
     outside = cv2.distanceTransform(1 - _stencil(op), cv2.DIST_L2, cv2.DIST_MASK_3)
-    opacity = (1 - outside / (op.softness + 0.9)).clip(0)
-    opacity = opacity if window.ndim == 2 else opacity[..., None]
-    window[:] = np.rint(window + opacity * (painted.astype(np.float32) - window))
+    return np.asarray((1 - outside / (op.softness + 0.9)).clip(0))
 
 
 def labels_under(labels: Labels, op: Paste, size: Size, style: Style) -> Labels:

@@ -1,89 +1,123 @@
-"""Runs a list of ops over a picture and its labels."""
+"""Runs a list of ops over a picture, its pairs and its labels."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
-import cv2
 from msgspec.structs import replace
 
-from augcli.engine import resample, weights
-from augcli.engine.color import on_color, paint_for, premultiplied, tone
+from augcli.engine import painting, pairs, weights
 from augcli.engine.fuse import fuse
-from augcli.engine.ops import Erase, Filter, Labels, Mix, Op, Part, Paste, Picture, Remap, Style, Warp
+from augcli.engine.ops import (
+    Adaptive,
+    Blend,
+    Erase,
+    Filter,
+    Labels,
+    Mix,
+    Op,
+    Pair,
+    Paste,
+    Picture,
+    Remap,
+    Scoped,
+    Style,
+    Warp,
+)  # fmt: skip
 from augcli.errors import ImageError
-from augcli.limits import check_size
-from augcli.pixels import Array, Size, channels_of, size_of, to_channels, to_depth
+from augcli.pixels import Size
 
 
 def render(picture: Picture, ops: Iterable[Op], style: Style) -> Picture:
     """The picture after the ops. Its pixels are the very same array if no op had anything to do."""
     for op in fuse(ops):
-        if isinstance(op, Mix):
-            picture = _mix(picture, op, style)
+        if picture.pairs or type(op) is Blend:
+            picture = _with_pairs(picture, op, style)
             continue
-        if isinstance(op, Paste):
-            picture = _paste(picture, op, style)
-            continue
-        pixels = _change_pixels(picture, op, style)
-        picture = Picture(pixels, picture.labels and _follow(picture.labels, op, picture.size, style))
+        labels = picture.labels and _labels_after(picture.labels, op, picture.size, style)
+        picture = Picture(painting.changed(picture, op, style), labels, None, picture.raster)
     return picture
-
-
-def blend_of_versions(image: Array, versions: list[tuple[float, list[Op]]], style: Style) -> Array:
-    """Each version has its share and its ops. The image itself has what is left."""
-    blend, blended = image, 1 - sum(share for share, _ in versions)
-    for share, ops in versions:
-        blended += share
-        weight = share / max(blended, 1e-9)
-        blend = cv2.addWeighted(blend, 1 - weight, render(Picture(image), ops, style).pixels, weight, 0)
-    return blend
 
 
 def labels_after(labels: Labels, size: Size, ops: Iterable[Op], style: Style) -> Labels:
     """The labels alone after the ops, for steps that aim at objects."""
     for op in fuse(ops):
-        if isinstance(op, Mix):
-            labels = _mix_labels(labels, size, op, style)
-        elif isinstance(op, Paste):
-            from augcli.engine.pasting import labels_under
-
-            labels = labels_under(labels, op, size, style)
-        else:
-            labels = _follow(labels, op, size, style)
-            size = op.size if isinstance(op, Warp) else size
+        labels = _labels_after(labels, op, size, style)
+        size = op.size if isinstance(op, Warp) else size
     return labels
 
 
-def _change_pixels(picture: Picture, op: Op, style: Style) -> Array:
-    image = picture.pixels
-    if isinstance(op, Warp):
-        check_size(*op.size, subject="a step would make the image")
-        warp = picture.enlarge.then(op) if picture.enlarge else op
-        return resample.warp_image(image, warp, style.fill_of(op), style.interpolation)
-    if isinstance(op, Filter):
-        apply = premultiplied if op.blends else on_color
-        return apply(partial(_checked, op), image)
-    if isinstance(op, Remap):
-        return resample.remap_image(image, op.field, style.fill, style.interpolation)
-    if isinstance(op, Erase):
-        return resample.erase(image, op.rects, paint_for(image, op.color))
-    assert not isinstance(op, Mix | Paste)
-    return on_color(partial(tone, op), image)
+def _with_pairs(picture: Picture, op: Op, style: Style) -> Picture:
+    labels = picture.labels and _labels_after(picture.labels, op, picture.size, style)
+    is_shared = not isinstance(op, Filter | Erase) or (isinstance(op, Filter) and op.is_tone)
+    if isinstance(op, Scoped):
+        is_shared = op.reaches_pairs
+        op = op.op
+    if isinstance(op, Blend):
+        blend = _blended(replace(picture, labels=None), op, style)
+        return replace(blend, labels=labels, pairs=blend.pairs if is_shared else picture.pairs)
+    if isinstance(op, Adaptive):  # The image decides the curve for all.
+        chosen = painting.chosen_by(picture, op, style)
+
+        def shaded(each: Picture) -> Picture:
+            return replace(each, pixels=painting.shaded(each, chosen, style))
+
+        others = (_photo(pair, shaded) if is_shared else pair for pair in picture.pairs)
+        return replace(shaded(picture), pairs=tuple(others))
+    others = (_pair_after(picture, at, op, style) if is_shared else pair for at, pair in enumerate(picture.pairs))
+    return Picture(painting.changed(picture, op, style), labels, None, picture.raster, tuple(others))
 
 
-def _checked(op: Filter, image: Array) -> Array:
-    # Every copy of a source starts from the same array, so a plugin must not be able to write to it.
-    shared = image.view()
-    shared.flags.writeable = False
-    result = op.function(shared)
-    if getattr(result, "shape", None) != image.shape or result.dtype != image.dtype:
-        raise ImageError(f"a filter must return an array like the one it gets: {image.dtype} of {image.shape}")
-    return result
+def _photo(pair: Pair, change: Callable[[Picture], Picture]) -> Pair:
+    return pair if pair.is_measurement else replace(pair, picture=change(pair.picture))
 
 
-def _follow(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
-    if not isinstance(op, (Warp, Remap, Erase)):
-        return labels
+def _pair_after(picture: Picture, number: int, op: Op, style: Style) -> Pair:
+    pair = picture.pairs[number]
+    if isinstance(op, Mix):
+        if any(len(part.picture.pairs) != len(picture.pairs) for part in op.parts):
+            raise ImageError("it and its mixing partner have different numbers of pairs")
+        parts = (pairs.part_for(pair, part, part.picture.pairs[number], picture.size) for part in op.parts)
+        # Two depths have no meaningful blend, so a measurement stays as it is under a part that shows through.
+        op = Mix([part for part in parts if min(part.warp.size) and (part.opacity == 1 or not pair.is_measurement)])
+    elif isinstance(op, Warp | Remap | Erase):
+        op = pairs.op_for(pair, op, picture.size)
+    if not pair.is_measurement:
+        return replace(pair, picture=render(pair.picture, [op], style))
+    if isinstance(op, Warp | Remap | Mix):
+        return replace(pair, picture=replace(pair.picture, pixels=painting.measured(pair.picture, op, style)))
+    return pair
+
+
+def _blended(picture: Picture, op: Blend, style: Style) -> Picture:
+    blend, total = picture, 1 - sum(share for share, _ in op.versions)
+    for share, ops in op.versions:
+        total += share
+        version, opacity = render(picture, ops, style), share / max(total, 1e-9)
+        others = (
+            _photo(own, partial(_under, over=other.picture, opacity=opacity, style=style))
+            for own, other in zip(blend.pairs, version.pairs, strict=True)
+        )
+        blend = replace(_under(blend, version, opacity, style), pairs=tuple(others))
+    return blend
+
+
+def _under(under: Picture, over: Picture, opacity: float, style: Style) -> Picture:
+    return replace(under, pixels=painting.blended(under, over.pixels, opacity, style))
+
+
+def _labels_after(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
+    if isinstance(op, (Warp, Remap, Erase)):
+        return _follow(labels, op, size, style)
+    if isinstance(op, Mix):
+        return _mix_labels(labels, size, op, style)
+    if isinstance(op, Paste):
+        from augcli.engine.pasting import labels_under
+
+        return labels_under(labels, op, size, style)
+    return _labels_after(labels, op.op, size, style) if isinstance(op, Scoped) else labels
+
+
+def _follow(labels: Labels, op: Warp | Remap | Erase, size: Size, style: Style) -> Labels:
     if labels.stages:
         labels = weights.after_move(labels, op, size, style)
     if not _has_objects_or_masks(labels):
@@ -91,35 +125,6 @@ def _follow(labels: Labels, op: Op, size: Size, style: Style) -> Labels:
     from augcli.engine.follow import follow  # Shapely is loaded only for labelled data.
 
     return follow(labels, op, size, style)
-
-
-def _mix(picture: Picture, op: Mix, style: Style) -> Picture:
-    canvas = picture.pixels.copy()
-    for part in op.parts:
-        painted, window = _painted(part, canvas, style), resample.window_of(canvas, part.rect)
-        window[:] = painted if part.opacity == 1 else _blend(window, painted, part.opacity)
-    return Picture(canvas, picture.labels and _mix_labels(picture.labels, size_of(canvas), op, style))
-
-
-def _paste(picture: Picture, op: Paste, style: Style) -> Picture:
-    from augcli.engine.pasting import blend_into
-
-    canvas = picture.pixels.copy()
-    blend_into(resample.window_of(canvas, op.part.rect), _painted(op.part, canvas, style), op)
-    return Picture(canvas, picture.labels and labels_after(picture.labels, picture.size, [op], style))
-
-
-def _painted(part: Part, canvas: Array, style: Style) -> Array:
-    painted = _change_pixels(part.picture, part.warp, style)
-    return to_channels(to_depth(painted, canvas.dtype), channels_of(canvas))
-
-
-def _blend(under: Array, over: Array, opacity: float) -> Array:
-    def halves(both: Array) -> Array:
-        blended: Array = cv2.addWeighted(both[: len(under)], 1 - opacity, both[len(under) :], opacity, 0)
-        return blended
-
-    return premultiplied(halves, cv2.vconcat([under, over]))
 
 
 def _mix_labels(labels: Labels, size: Size, op: Mix, style: Style) -> Labels:

@@ -1,6 +1,7 @@
 """The registry of layouts, and the recognition of IN."""
 
 from augcli.codec import READABLE, extension_of, is_image_name
+from augcli.codec.foreign import foreign_by_name
 from augcli.data import Dataset
 from augcli.data.paths import folder_of, name_of
 from augcli.errors import DataError, SpecError, nearest_name
@@ -24,6 +25,7 @@ from augcli.layouts.base import Layout, Request, Writer
 from augcli.layouts.companions import WithCompanions
 from augcli.layouts.doubt import Doubt
 from augcli.layouts.inventory import Tree
+from augcli.layouts.pairs import given_roles, with_pairs
 from augcli.layouts.recognition import read_folder
 from augcli.layouts.settling import with_chosen_images, with_settled_splits
 from augcli.layouts.surroundings import notes_on_file
@@ -74,7 +76,7 @@ def open_dataset(store: Store, location: str, request: Request) -> Dataset:
         raise DataError(f"There is no layout '{request.layout}'. {nearest_name(request.layout or '', LAYOUTS)}")
     try:
         if store.is_folder(location):
-            return read_folder(Tree(store, location, request.out, request.spec.exclude), request, _REGISTRY)
+            return read_folder(_tree(store, location, request), request, _REGISTRY)
         if store.is_file(location):
             return _open_file(store, location, request)
     except Doubt as doubt:
@@ -84,12 +86,17 @@ def open_dataset(store: Store, location: str, request: Request) -> Dataset:
     raise DataError(f"{store.show(location)} does not exist. IN is a folder, an image, a CSV or a label file.")
 
 
+def _tree(store: Store, root: str, request: Request) -> Tree:
+    patterns = (*request.spec.input.images, *request.spec.input.masks, *request.spec.input.pairs)
+    return Tree(store, root, request.out, request.spec.exclude, any(each.lower().endswith(".npy") for each in patterns))
+
+
 def _open_file(store: Store, location: str, request: Request) -> Dataset:
     folder, name = folder_of(location) or "/", name_of(location)
     extension = extension_of(name).lower()
     if extension in ("json", "xml") and name_of(folder).lower() == "annotations":  # The data set is the folder above.
         folder, name = folder_of(folder), join(name_of(folder), name)
-    tree = Tree(store, folder, request.out, request.spec.exclude)
+    tree = _tree(store, folder, request)
     readers = (
         [table.LAYOUT] if request.layout == "csv" else [each for each in _REGISTRY if extension in each.extensions]
     )
@@ -98,8 +105,14 @@ def _open_file(store: Store, location: str, request: Request) -> Dataset:
     for layout in readers:
         if layout.read_file and (dataset := layout.read_file(tree, name, request)):
             dataset = with_settled_splits(tree, with_chosen_images(dataset, request.spec), request.spec)
+            if request.pairs or request.spec.input.pairs:
+                dataset = with_pairs(dataset, given_roles(tree, request))
             return dataset.noting(*notes_on_file(store, location, dataset))
+    if kind := foreign_by_name(name):
+        raise DataError(f"{store.show(location)} is {kind}.")
     if is_image_name(name):
+        if request.pairs or request.spec.input.pairs:
+            raise DataError("Pairs go with a folder or a label file as IN, and not with one image.")
         return folders.read_one(store, location, request.spec)
     kinds = sorted({each for layout in _REGISTRY for each in layout.extensions})
     raise DataError(

@@ -22,6 +22,7 @@ class Request(NamedTuple):
     masks: str | None = None
     out: str | None = None
     workers: int | None = None
+    pairs: tuple[str, ...] = ()
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -29,7 +30,7 @@ class Place(Struct, frozen=True, gc=False):
 
     folder: str
     label_files: tuple[tuple[str, str], ...] = ()
-    """The folder and the ending of each label file of an output: its masks, then the writer's own."""
+    """The folder and the ending of each label file of an output: its masks, the writer's own, then its pairs."""
 
 
 class Finished(NamedTuple):
@@ -60,6 +61,7 @@ class Listed(Struct):
     label_paths: list[str]
     entry: Any
     data: Any
+    pair_paths: tuple[str, ...] = ()
 
 
 class Writer:
@@ -83,6 +85,10 @@ class Writer:
     def place(self, sample: Sample) -> Place:
         files = ((moved(layer.folder, sample), layer.ending or _usual_ending(layer, sample)) for layer in sample.layers)
         return Place(moved(sample.folder, sample), tuple(files))
+
+    def pair_files(self, sample: Sample) -> list[tuple[str, str]]:
+        """The folder and the ending of each of an output's pairs."""
+        return [(moved(pair.folder, sample), pair.ending) for pair in sample.pairs]
 
     def pack(self, sample: Sample, output: Finished) -> Packed:
         return Packed(output.masks)

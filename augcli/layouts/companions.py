@@ -37,6 +37,9 @@ class WithCompanions(Writer):
     def place(self, sample: Sample) -> Place:
         return self._inner.place(self._in_place(sample)) if sample.is_labelled else Place(sample.folder)
 
+    def pair_files(self, sample: Sample) -> list[tuple[str, str]]:
+        return self._inner.pair_files(self._in_place(sample))
+
     def pack(self, sample: Sample, output: Finished) -> Packed:
         return self._inner.pack(self._in_place(sample), output) if sample.is_labelled else Packed(())
 
@@ -116,7 +119,7 @@ def _may_name(listed: ImageList, sample: Sample, kind: str) -> bool:
 
 
 def _line(output: Listed, depth: int, has_extensions: bool, has_masks: bool) -> str:
-    names = [output.path, *output.label_paths] if has_masks else [output.path]
+    names = [output.path, *output.label_paths, *output.pair_paths] if has_masks else [output.path]
     names = ["/".join(name.split("/")[-depth:]) for name in names]
     return " ".join(path_cell(name if has_extensions else without_extension(name)) for name in names)
 

@@ -189,12 +189,18 @@ def refuse_pairs(tree: Tree, dataset: Dataset, kin: Sequence[Kin]) -> None:
         if each.verdict != "pair":
             raise Doubt(f"{tree.show(mask)} looks like the mask of {link.pairs[mask]}, as others do.", as_masks, both)
         raise Doubt(
-            f"{tree.show(mask)} and {link.pairs[mask]} seem to show one scene, as others do, and augcli can't move two "
-            "pictures as one.",
+            f"{tree.show(mask)} and {link.pairs[mask]} seem to show one scene, as others do, and their names don't "
+            "say which is the input.",
+            *_as_pairs(theirs, ours),
             _only(theirs, mask, [each.follower for each in alike]),
             _only(ours, link.pairs[mask], [each.leader for each in alike]),
             both,
         )
+
+
+def _as_pairs(images: list[str], pairs: list[str]) -> Iterator[Choice]:
+    for first, second in ((images, pairs), (pairs, images)):
+        yield Choice(f"Move {second[0]} with {first[0]}, the input.", {"input": {"images": first, "pairs": second}})
 
 
 def _only(patterns: list[str], other: str, others: list[Family]) -> Choice:

@@ -1,22 +1,31 @@
 """The files under a folder."""
 
 import copy
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Set
 from functools import cached_property
 
-from augcli.codec import extension_of, is_image_name
+from augcli.codec import extension_of, is_image_name, npy
 from augcli.data.paths import folder_of, without_extension
 from augcli.errors import DataError, some
 from augcli.layouts.patterns import matcher
 from augcli.store import Store, join
 
+_ARRAYS_TRIED = 20
+
+
+def _is_array(path: str) -> bool:
+    return path.endswith((".npy", ".NPY"))
+
 
 class Tree:
     """A folder, walked when first asked. Paths are relative to it."""
 
-    def __init__(self, store: Store, root: str, skip: str | None, exclude: tuple[str, ...] = ()) -> None:
-        self.store, self.root, self.skip = store, root, skip
+    def __init__(
+        self, store: Store, root: str, skip: str | None, exclude: tuple[str, ...] = (), wants_arrays: bool = False
+    ) -> None:
+        """Unless it `wants_arrays`, an .npy is an image only among many, in a folder with no other images."""
+        self.store, self.root, self.skip, self.wants_arrays = store, root, skip, wants_arrays
         self.is_excluded = matcher(exclude)
 
     @cached_property
@@ -26,7 +35,38 @@ class Tree:
         others: list[str] = []
         for path in files:
             (images if is_image_name(path) else others).append(path)
+        if strangers := self._other_arrays(images):
+            images, others = [path for path in images if path not in strangers], sorted([*others, *strangers])
         return images, others, unreadable
+
+    def _other_arrays(self, paths: list[str]) -> set[str]:
+        """The .npy files that are no images."""
+        by_folder, strangers = defaultdict(list), set[str]()
+        for path in filter(_is_array, paths):
+            by_folder[folder_of(path)].append(path)
+        others = (path for path in (paths if by_folder else ()) if not (_is_array(path) or self.is_excluded(path)))
+        pictures = Counter(map(folder_of, others))
+        for folder, arrays in by_folder.items():
+            if pictures and not self.wants_arrays and (folder in pictures or len(arrays) < min(3, pictures.total())):
+                strangers.update(arrays)
+            elif len(arrays) <= _ARRAYS_TRIED:
+                strangers.update(path for path in arrays if not self._holds_an_image(path))
+            elif not any(map(self._holds_an_image, arrays[:_ARRAYS_TRIED])):
+                strangers.update(arrays)
+        return strangers
+
+    def _holds_an_image(self, path: str) -> bool:
+        try:
+            return npy.holds_an_image(self.store.read_start(self.location(path), npy.HEADER_BYTES))
+        except OSError:
+            return False
+
+    def without_arrays(self) -> Tree:
+        """With no .npy among its images."""
+        images, others, _ = self._walk
+        return self._with(
+            [path for path in images if not _is_array(path)], sorted([*others, *filter(_is_array, images)])
+        )
 
     @property
     def images(self) -> list[str]:
@@ -64,6 +104,9 @@ class Tree:
         if not locations:
             return self
         images, others = ([path for path in paths if self.location(path) not in locations] for paths in self._walk[:2])
+        return self._with(images, others)
+
+    def _with(self, images: list[str], others: list[str]) -> Tree:
         tree = copy.copy(self)
         for cached in ("others", "folders", "_by_extension"):
             vars(tree).pop(cached, None)

@@ -15,8 +15,9 @@ from augcli.errors import ImageError
 from augcli.layouts.families import Family
 from augcli.layouts.inventory import Tree
 from augcli.layouts.matching import Link, links
-from augcli.layouts.words import speaks_of_targets
+from augcli.layouts.words import is_input_and_target, speaks_of_targets
 from augcli.pixels import Array, Size
+from augcli.rasters import viewable
 
 Verdict = Literal["mask", "maybe mask", "pair"]
 
@@ -58,7 +59,7 @@ def _glance(data: bytes) -> _Glance:
         return next((factor for factor in (8, 4, 2) if is_reducible and min(size) >= factor * _SIDE), 1)
 
     decoded = codec.decode(data, reduction)
-    whole = np.atleast_3d(decoded.pixels)[..., :3]
+    whole = np.atleast_3d(viewable(decoded.pixels, decoded.raster))[..., :3]
     rows = np.ascontiguousarray(whole[:: max(whole.shape[0] // _SIDE, 1)])
     packed = sum(rows[..., at].astype(np.int64) << 16 * at for at in range(rows.shape[2]))
     flatness = float(np.mean(np.diff(packed) == 0)) if rows.shape[1] > 1 else 1.0
@@ -71,6 +72,10 @@ def _glance(data: bytes) -> _Glance:
     form = whole.itemsize, rows.shape[2] == 3 and bool((rows[..., 0] != rows[..., 1]).any())
     size = min(decoded.size), max(decoded.size)
     return _Glance(size, form, flatness, values, edges)
+
+
+def looks_like_a_mask(data: bytes) -> bool:
+    return _glance(data).is_flat
 
 
 def _kind(link: Link) -> tuple[str, ...]:
@@ -119,7 +124,7 @@ def find_kin(tree: Tree, families: Sequence[Family]) -> list[Kin]:
 def _judged(group: list[Link], look: Callable[[str], _Glance | None]) -> Kin | None:
     pairs = sorted(pair for link in group for pair in link.pairs.items())
     seen: list[tuple[_Glance, _Glance]] = []
-    is_named = speaks_of_targets(_difference(group[0]))
+    is_named = speaks_of_targets(difference(group[0]))
     for follower, leader in pairs[:: max(len(pairs) // _LOOKED_AT, 1)][:_LOOKED_AT]:
         if (ours := look(follower)) and (theirs := look(leader)):
             seen.append((ours, theirs))
@@ -128,6 +133,10 @@ def _judged(group: list[Link], look: Callable[[str], _Glance | None]) -> Kin | N
     if not seen or np.mean([_has_shape_of(*pair) for pair in seen]) < 0.75:
         return None
     verdict = _verdict(seen, is_named, is_beside=not any(group[0].fork))
+    if not is_named and is_input_and_target(difference(group[0], 1), difference(group[0])):
+        # A clean page is as flat as a mask, and a target may be the same as its input.
+        is_alike = np.median([ours.edges @ theirs.edges for ours, theirs in seen]) > 2 * _PAIR_GAIN
+        verdict = "pair" if verdict or is_alike else None
     strays = [link for link in group if len(link.pairs) < 3]
     if verdict == "mask" and len(strays) < min(len(group), _LOOKED_AT):  # Such as a README's figure in two formats.
         group = [link for link in group if link not in strays or _is_flat(look(min(link.pairs)))]
@@ -138,11 +147,11 @@ def _is_flat(glance: _Glance | None) -> bool:
     return not glance or (glance.is_flat and (glance.values <= 256 or glance.flatness > 0.97))
 
 
-def _difference(link: Link) -> str:
-    """What of its path sets the follower apart from the leader."""
-    ours, theirs = link.follower, link.leader
+def difference(link: Link, side: int = 0) -> str:
+    """What of its path sets the follower apart from the leader; or for side 1, the other way round."""
+    ours, theirs = (link.leader, link.follower) if side else (link.follower, link.leader)
     affixes = {ours.head, ours.tail} - {theirs.head, theirs.tail}
-    return " ".join([link.fork[0], *sorted(affixes)])
+    return " ".join([link.fork[side], *sorted(affixes)])
 
 
 def _has_shape_of(ours: _Glance, theirs: _Glance) -> bool:

@@ -45,11 +45,11 @@ def _with_masks(table: Dataset, masks: Dataset) -> Dataset:
         for sample in table.samples
     ]
     table = replace(table, samples=samples, mask_names=masks.mask_names).noting(*masks.notes)
-    return table.claiming(masks.claimed | masks.mask_locations())
+    return table.claiming(masks.claimed | masks.layer_locations())
 
 
 def _files(tree: Tree, dataset: Dataset) -> list[str]:
-    return sorted(relative(location, tree.root) for location in dataset.claimed | dataset.mask_locations())
+    return sorted(relative(location, tree.root) for location in dataset.claimed | dataset.layer_locations())
 
 
 def _with_splits_of(tree: Tree, chosen: Dataset, other: Dataset) -> Dataset:

@@ -132,7 +132,7 @@ def with_other_images(tree: Tree, dataset: Dataset, spec: Spec) -> Dataset:
     """Images with no labels are left out, but held out in a folder that is named like a test set."""
     if dataset.has_folder_classes:
         return dataset
-    used = {sample.location for sample in dataset.samples} | dataset.mask_locations() | dataset.claimed
+    used = {sample.location for sample in dataset.samples} | dataset.layer_locations() | dataset.claimed
     rest = [path for path in tree.images if tree.location(path) not in used and not tree.is_excluded(path)]
     labelled = {folder_of(sample.location) for sample in dataset.samples}
     splits = FolderSplits(tree.store, tree.root, spec, is_wary=False)

@@ -13,6 +13,16 @@ _PLAIN_WORD = re.compile(r"images?|imgs?|jpe?g|png|data|datasets?|sets?|files?|f
 _IMAGE_HEADINGS = r"(image|img|file|filename|path)s?(id|name|path|file|filename)?"
 _IMAGE_FOLDER = re.compile(r"(jpeg|png)?(images?|imgs?)", re.IGNORECASE)
 _TARGET_WORD = re.compile(rf"{MASK_WORD}|truth|manual|depths?|disp|disparity|normals?|alpha|mattes?|edges?|maps?")
+_INPUT_WORDS = {
+    "lr", "lq", "low", "lowres", "noisy", "noise", "noised", "input", "inputs", "blur", "blurry", "blurred", "hazy",
+    "haze", "rain", "rainy", "degraded",
+}  # fmt: skip
+_TARGET_WORDS = {
+    "hr", "hq", "high", "highres", "gt", "groundtruth", "truth", "clean", "clear", "sharp", "target", "targets",
+    "norain",
+}  # fmt: skip
+_DEPTH_WORDS = {"depth", "depths", "disp", "disparity"}
+_IMAGE_OR_PLAIN = re.compile(rf"{IMAGE_WORD}|colou?rs?|{_PLAIN_WORD.pattern}").fullmatch
 
 
 def is_image_folder(name: str) -> bool:
@@ -34,6 +44,17 @@ def beside_split(name: str) -> str:
 def speaks_of_targets(text: str) -> bool:
     """Whether a name has a word for what a model learns to give, such as mask, gt or depth."""
     return any(_TARGET_WORD.fullmatch(word) for word in words_of(beside_split(text)))
+
+
+def is_input_and_target(first: str, second: str) -> bool:
+    """Whether two names plainly say that the first picture is given, and that the second is to be made of it."""
+    given, wanted = (set(words_of(name)) for name in (first, second))
+    is_given = given & _INPUT_WORDS or (wanted & _DEPTH_WORDS and all(map(_IMAGE_OR_PLAIN, given)))
+    return bool(is_given and wanted & (_TARGET_WORDS | _DEPTH_WORDS) and not wanted & _INPUT_WORDS)
+
+
+def names_a_target(heading: str) -> bool:
+    return bool(set(words_of(heading)) & (_TARGET_WORDS | _DEPTH_WORDS))
 
 
 def plain_heading(cell: str) -> str:

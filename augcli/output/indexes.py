@@ -124,7 +124,8 @@ class Indexes:
         for record in _in_order(self._plan, prefixes, self._own):
             if record.entry != NULL:
                 entry, data = from_json(bytes(record.entry)), from_json(bytes(record.data))
-                yield Listed(record.path, record.source, record.split, record.size, list(record.labels), entry, data)
+                labels = [path for path in record.labels if path not in record.pairs]
+                yield Listed(record.path, record.source, record.split, record.size, labels, entry, data, record.pairs)
 
 
 def _is_blend(record: Record) -> bool:

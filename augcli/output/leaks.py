@@ -23,7 +23,7 @@ class Sides:
     def hashes(self) -> dict[str, str]:
         """Of each source's image, even if its labels are malformed."""
         sources = {sample.path: sample for sample in self._plan.dataset.samples}.values()
-        samples = [replace(each, problem="", objects=(), layers=(), carried=None) for each in sources]
+        samples = [replace(each, problem="", objects=(), layers=(), pairs=(), carried=None) for each in sources]
         found = self._workers.results(hash_sources, self._plan.recipe.augmenter.sources, samples)
         return {sample.path: image for sample, (image, _) in zip(samples, found, strict=True)}
 

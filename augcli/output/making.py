@@ -15,6 +15,8 @@ from augcli.pipeline.source import SourceBytes, reason_for
 from augcli.pixels import channels_of
 from augcli.plan.names import Job
 from augcli.plan.outputs import Recipe
+from augcli.rasters import as_picture
+from augcli.spec import Spec
 from augcli.text import NULL, to_json
 
 Files = list[tuple[str, bytes]]
@@ -55,22 +57,39 @@ def _outputs(recipe: Recipe, job: Job, read: SourceBytes | str, outcome: Outcome
 
 def _keeps_bytes(recipe: Recipe, job: Job, read: SourceBytes) -> bool:
     spec = recipe.augmenter.spec
-    is_changed = spec.preprocess or spec.eval_transforms or job.sample.piece
+    is_changed = spec.preprocess or spec.eval_transforms or job.sample.piece or job.sample.pairs
     return job.format == "jpg" and not is_changed and is_upright_jpeg(read.data)
 
 
 def _image(recipe: Recipe, job: Job, read: SourceBytes, variant: Variant, keeps_bytes: bool) -> bytes:
-    spec, decoded = recipe.augmenter.spec, variant.source.decoded
-    if job.format == "npy":
-        return codec.encode(recipe.normalizer(variant.pixels), "npy", spec.quality)
-    is_untouched = variant.copy == ORIGINAL and variant.pixels is decoded.pixels and decoded.reduction == 1
+    spec, decoded, pixels, raster = recipe.augmenter.spec, variant.source.decoded, variant.pixels, variant.raster
+    if spec.format == "npy" and (spec.normalize or not raster):
+        return codec.encode(recipe.normalizer(pixels, raster), "npy", spec.quality)
+    if (raster or spec.levels) and job.format not in ("tiff", "npy"):
+        pixels, raster = as_picture(pixels, raster, spec.levels, 16 if job.format == "png" else 8), None
+    is_untouched = variant.copy == ORIGINAL and pixels is decoded.pixels and decoded.reduction == 1
     if not (is_untouched or keeps_bytes):
-        return codec.encode(variant.pixels, job.format, spec.quality)
-    format = job.format
-    if not spec.format and format in ("jpg", "webp"):
+        return codec.encode(pixels, job.format, spec.quality, raster)
+    return _unchanged(decoded, read.data, job.format, spec, is_wanted=bool(spec.format))
+
+
+def _unchanged(decoded: codec.Decoded, data: bytes, format: str, spec: Spec, is_wanted: bool = False) -> bytes:
+    if not is_wanted and format in ("jpg", "webp"):
         # A PNG that was named .jpg stays a PNG, since a JPEG would not keep its pixels.
         format = decoded.format if decoded.format in ("jpg", "webp") else "png"
-    return codec.encode_unchanged(decoded, read.data, format, spec.quality)
+    return codec.encode_unchanged(decoded, data, format, spec.quality)
+
+
+def _pairs(spec: Spec, job: Job, read: SourceBytes, variant: Variant) -> Iterator[bytes]:
+    """Each in its own format."""
+    for layer, data, decoded, pair in zip(
+        job.sample.pairs, read.pairs, variant.source.pairs, variant.pairs, strict=True
+    ):
+        format = codec.output_format(layer.ending, None)[0]
+        if variant.copy == ORIGINAL and pair.picture.pixels is decoded.pixels:
+            yield _unchanged(decoded, data, format, spec)
+        else:
+            yield codec.encode(pair.picture.pixels, format, spec.quality, decoded.raster)
 
 
 def _record(
@@ -89,14 +108,16 @@ def _record(
         output = Finished(paths[0], variant.size, channels_of(variant.pixels), variant.objects, variant.masks)
         masks, texts, data = recipe.writer.pack(sample, output)
         encoded_masks = map(codec.encode_mask, masks, variant.source.masks, strict=False)
-        files += zip(paths[1:], [*encoded_masks, *texts], strict=True)
+        pairs = list(_pairs(recipe.augmenter.spec, job, read, variant)) if sample.pairs else []
+        files += zip(paths[1:], [*encoded_masks, *texts, *pairs], strict=True)
+        record.pairs = tuple(paths[len(paths) - len(pairs) :])
         record.labels = {path: sha256(content).hexdigest() for path, content in files[1:]}
         classes = recipe.writer.classes
         record.objects = {classes.word(index): count for index, count in classes.count(variant.objects).items()}
         record.dropped, record.clipped = variant.dropped, variant.source.clipped
         record.unlabelled, record.emptied = variant.unlabelled, variant.is_emptied
         record.pasted, record.unpasted = variant.pastes
-    elif job.is_blend and copy is not None:
+    if job.is_blend and copy is not None:
         data = {name: round(weight, 6) for name, weight in sorted(variant.weights.items())}
     if data is not None:
         record.data = msgspec.Raw(to_json(data))

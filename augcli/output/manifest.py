@@ -72,7 +72,8 @@ class Record(Struct, omit_defaults=True, gc=False):
     window: tuple[int, int, int, int] | None = None
     """Where a tile or a cut-out object lies in its source."""
     labels: dict[str, str] = {}
-    """Its own label files, with their hashes."""
+    """Its own label files and pairs, with their hashes."""
+    pairs: tuple[str, ...] = ()
     data: Raw = NULL
     """What the index files say of its objects, or of its weights."""
     entry: Raw = NULL

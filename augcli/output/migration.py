@@ -91,8 +91,15 @@ def _has_same_steps(manifest: Manifest, plan: Plan) -> bool:
     # Version 1 hashed a function in another way.
     has_functions = any(isinstance(step, Function) for step in plan.spec.all_steps)
     keys = ["seed"] if has_functions else ["seed", "preprocess", "transforms"]
-    now = {key: as_data(getattr(plan.spec, key)) for key in keys}
-    return not plan.spec.relabels and all(earlier.get(key, now[key]) == now[key] for key in now)
+    now = {key: _without_nulls(as_data(getattr(plan.spec, key))) for key in keys}
+    return not plan.spec.relabels and all(_without_nulls(earlier.get(key, now[key])) == now[key] for key in now)
+
+
+def _without_nulls(value: object) -> object:
+    """A parameter that was added since is null unless it is set."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _inherited(manifest: Manifest, job: Job, copy: int) -> Record | None:

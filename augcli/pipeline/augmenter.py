@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from augcli.data import Dataset, Object, Sample
-from augcli.engine.ops import Cutout, Fill, Kinds, Labels, Op, Picture, Style
+from augcli.engine.ops import Cutout, Fill, Kinds, Labels, Op, Pair, Picture, Style
+from augcli.engine.pairs import grid_for
 from augcli.engine.render import render
 from augcli.engine.values import is_blank
 from augcli.engine.weights import class_weights
@@ -18,6 +19,7 @@ from augcli.pipeline.mirroring import Mirroring
 from augcli.pipeline.partners import Partners
 from augcli.pipeline.source import Source, SourceBytes, Sources, readable
 from augcli.pixels import Array, Size
+from augcli.rasters import Raster
 from augcli.spec import Spec
 from augcli.transforms.base import Scene, Steps, Transform, play
 from augcli.transforms.draws import COPIES_PER_SOURCE, Draws, first_copy_seed, source_seed
@@ -40,6 +42,8 @@ class Variant(Struct):
     pixels: Array
     size: Size
     draws: list[dict[str, Any]]
+    raster: Raster | None = None
+    pairs: tuple[Pair, ...] = ()
     objects: list[Object] = []
     masks: list[Array] = []
     weights: dict[str, float] = {}
@@ -77,7 +81,7 @@ class Augmenter:
         """Without `mixes` it travels light, and can't make copies under a spec that mixes."""
         self.spec, self.sources = spec, Sources(dataset, spec.labels.box_fit == "ellipse")
         self.mirroring, self.aims = Mirroring(spec, dataset), aims_of(spec, dataset)
-        self.style = Style(fill_for(spec, dataset), spec.interpolation, dataset.mask_fill)
+        self.style = Style(fill_for(spec, dataset), spec.interpolation, dataset.mask_fill, spec.levels)
         self.partners = Partners(dataset) if spec.mixes and mixes else None
         self._pastes = spec.pastes
         self._resizes = {is_copy: self._leading_resize(self.steps(is_copy)) for is_copy in (False, True)}
@@ -125,7 +129,7 @@ class Augmenter:
         whole = self._whole(sample, read, keeps)
         if whole.cutter.size != piece.canvas:
             raise ImageError("its size is not what it was when the run began; run the command again")
-        picture = self._weighted(whole.cutter.cut(whole.base[0].pixels, piece.window), sample)
+        picture = self._weighted(whole.cutter.cut(whole.base[0], piece.window), sample)
         if piece.is_object:
             return whole.source, self.preprocess(picture, source_seed(self.spec.seed, sample.name))
         return whole.source, (picture, whole.base[1])
@@ -162,12 +166,15 @@ class Augmenter:
         base = self.preprocess(source.picture, self._seed_of(sample)) if is_preprocessed else (source.picture, [])
         return _Whole(key, source, base, Cutter(base[0].labels, base[0].size))
 
-    def outline(self, sample: Sample, read: SourceBytes) -> tuple[Size, Labels | None]:
+    def outline(self, sample: Sample, read: SourceBytes) -> Scene:
         """A whole source's size and labels after `preprocess`, for which its pixels need not be decoded."""
-        size, labels = self.sources.outline(sample, read)
-        scene = Scene(*size, labels, self.style, aims=self.aims)
+        scene = replace(self.sources.outline(sample, read), style=self.style, aims=self.aims)
         scene = scene.after(self._preprocessing(scene, self._seed_of(sample), []))
-        return scene.size, scene.labels_now()
+        return replace(scene, labels=scene.labels_now(), earlier=None)
+
+    def _scene(self, picture: Picture) -> Scene:
+        grid = grid_for([pair.scale for pair in picture.pairs]) if picture.pairs else 0
+        return Scene(*picture.size, picture.labels, self.style, None, self.aims, None, grid)
 
     def _preprocessing(self, scene: Scene, seed: int, draws: list[dict[str, Any]]) -> list[Op]:
         return play(self.spec.preprocess, Draws(b"preprocess %d" % first_copy_seed(seed)), scene, draws)
@@ -175,8 +182,7 @@ class Augmenter:
     def preprocess(self, picture: Picture, seed: int) -> _Base:
         draws: list[dict[str, Any]] = []
         if self.spec.preprocess:
-            scene = Scene(*picture.size, picture.labels, self.style, aims=self.aims)
-            picture = render(picture, self._preprocessing(scene, seed, draws), self.style)
+            picture = render(picture, self._preprocessing(self._scene(picture), seed, draws), self.style)
         return picture, draws
 
     def finish(
@@ -184,7 +190,7 @@ class Augmenter:
     ) -> Variant:
         picture, draws = base[0], base[1].copy()
         partners: list[str] = []
-        scene = Scene(*picture.size, picture.labels, self.style, None, self.aims)
+        scene = self._scene(picture)
         if self.partners:
             scene.partner = lambda number: self._partner(sample, read, number, partners)
             scene.lender = lambda kinds, number: self._borrowed(sample, kinds, number, partners)
@@ -192,7 +198,7 @@ class Augmenter:
         picture = render(picture, play(self.steps(copy != ORIGINAL), rng, scene, draws), self.style)
         if partners:
             draws.append({"partners": {"sources": [path.encode(errors="replace").decode() for path in partners]}})
-        variant = Variant(copy, seed, source, picture.pixels, picture.size, draws)
+        variant = Variant(copy, seed, source, picture.pixels, picture.size, draws, picture.raster, picture.pairs)
         if self._pastes:
             variant.pastes = pastes_in(draws)
         if picture.labels:

@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from augcli.engine.geometry import Rect
-from augcli.engine.ops import Labels, Picture, Style
-from augcli.engine.render import labels_after
+from augcli.engine.ops import Labels, Picture, Style, Warp
+from augcli.engine.render import labels_after, render
 from augcli.engine.resample import window_of
-from augcli.pixels import Array, Size
+from augcli.pixels import Size
 from augcli.transforms.sizes import window
 
 
@@ -33,8 +33,15 @@ class Cutter:
             lefts, tops, rights, bottoms = self._bounds
             found = np.flatnonzero((lefts < right) & (rights > left) & (tops < bottom) & (bottoms > top))
             near.objects, near.regions = [near.objects[at] for at in found.tolist()], near.regions[found]
-        within = labels_after(near, self.size, [window(left, top, (right - left, bottom - top))], Style(0))
+        within = labels_after(near, self.size, [_window(rect)], Style(0))
         return replace(within, dropped=0)  # What lies outside belongs to other tiles.
 
-    def cut(self, pixels: Array, rect: Rect) -> Picture:
-        return Picture(window_of(pixels, rect), self.labels_in(rect))
+    def cut(self, picture: Picture, rect: Rect) -> Picture:
+        if picture.pairs:
+            return replace(render(replace(picture, labels=None), [_window(rect)], Style()), labels=self.labels_in(rect))
+        return Picture(window_of(picture.pixels, rect), self.labels_in(rect), None, picture.raster)
+
+
+def _window(rect: Rect) -> Warp:
+    left, top, right, bottom = rect
+    return window(left, top, (right - left, bottom - top))

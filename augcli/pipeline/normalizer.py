@@ -9,6 +9,7 @@ import numpy as np
 
 from augcli.errors import ImageError, SpecError
 from augcli.pixels import Array, has_alpha, level_of, split_alpha
+from augcli.rasters import Levels, Raster, as_floats, has_range, is_plain, range_of
 from augcli.spec import Normalize
 
 STATISTICS_VERSION = 1
@@ -52,13 +53,23 @@ class Statistics(NamedTuple):
             ) from None
 
 
+def color_and_alpha(image: Array, raster: Raster | None, levels: Levels | None) -> tuple[Array, Array | None]:
+    """An image that is no ordinary picture comes as floats: in levels of 0 to 255, or with no range as they are."""
+    if is_plain(image, raster, levels):
+        return split_alpha(image) if has_alpha(image) else (image, None)
+    black, white = range_of(image, levels) if has_range(image, levels) else (0, 255)
+    return ((as_floats(image, raster) - black) * (255 / (white - black))).astype(np.float32), None
+
+
 def per_sample(color: Array, options: Normalize) -> Array:
     """The steps that need no other image. The result always has a channel axis."""
-    values: Array = np.atleast_3d(color) * np.float32(options.rescale / level_of(color))
+    is_float = color.dtype.kind == "f"
+    values: Array = np.atleast_3d(color) * np.float32(options.rescale / (1 if is_float else level_of(color)))
+    mean, std = (np.nanmean, np.nanstd) if is_float else (np.mean, np.std)
     if options.samplewise_center or options.samplewise_std or options.per_image_standardization:
-        values -= values.mean(dtype=np.float64)
+        values -= mean(values, dtype=np.float64)
     if options.samplewise_std or options.per_image_standardization:
-        deviation = float(values.std(dtype=np.float64))
+        deviation = float(std(values, dtype=np.float64))
         values /= deviation + _EPSILON if options.samplewise_std else max(deviation, 1 / math.sqrt(values.size))
     return values
 
@@ -68,12 +79,12 @@ def divisor(statistics_std: Array, options: Normalize) -> Array:
 
 
 class Normalizer:
-    def __init__(self, options: Normalize | None, statistics: Statistics | None) -> None:
-        self.options, self.statistics = options or Normalize(), statistics
+    def __init__(self, options: Normalize | None, statistics: Statistics | None, levels: Levels | None) -> None:
+        self.options, self.statistics, self._levels = options or Normalize(), statistics, levels
 
-    def __call__(self, image: Array) -> Array:
+    def __call__(self, image: Array, raster: Raster | None = None) -> Array:
         options, fitted = self.options, self.statistics
-        color, alpha = split_alpha(image) if has_alpha(image) else (image, None)
+        color, alpha = color_and_alpha(image, raster, self._levels)
         values = per_sample(color, options)
         if fitted:
             values = _standardised(values, fitted.mean, divisor(fitted.std, options))
@@ -92,6 +103,8 @@ class Normalizer:
 
 def _standardised(values: Array, mean: Array, deviation: Array) -> Array:
     height, width, channels = values.shape
+    if len({channels, mean.size, deviation.size} - {1}) > 1:
+        raise ImageError(f"normalize has figures for {max(mean.size, deviation.size)} bands, and it has {channels}")
     channels = max(channels, mean.size, deviation.size)
     # Row by row, since NumPy is slow to broadcast over an axis of three.
     rows = np.broadcast_to(values, (height, width, channels)).reshape(height, -1)

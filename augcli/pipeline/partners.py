@@ -21,7 +21,7 @@ _lock = Lock()  # A cluster's worker may have several threads.
 
 def _group(sample: Sample) -> tuple[Any, ...]:
     """Sources can be mixed if they are of one split and have the same kinds of label."""
-    return sample.split, sample.listed_in, tuple(layer.kind for layer in sample.layers)
+    return sample.split, sample.listed_in, tuple(layer.kind for layer in sample.layers + sample.pairs)
 
 
 class Partners:

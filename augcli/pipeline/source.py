@@ -16,14 +16,16 @@ from augcli.codec.turns import Stored
 from augcli.data import Dataset, Object, Sample
 from augcli.data.objects import Bitmap
 from augcli.engine.geometry import centered, multiply, scaling
-from augcli.engine.ops import Labels, Picture, Style, Warp
+from augcli.engine.ops import Labels, Pair, Picture, Style, Warp
+from augcli.engine.pairs import grid_for, scale_between
 from augcli.engine.render import labels_after
 from augcli.engine.resample import warp_mask
 from augcli.errors import ImageError
 from augcli.execution import memory
-from augcli.limits import MAX_SIDE, check_size
+from augcli.limits import check_size
 from augcli.pipeline import masks
 from augcli.pixels import Array, Size, size_of
+from augcli.rasters import viewable
 from augcli.transforms.base import Scene, Transform
 from augcli.transforms.draws import Draws
 
@@ -42,6 +44,8 @@ class SourceBytes(Struct):
     masks: list[bytes]
     sha256: str
     labels_sha256: str
+    """Of its masks and pairs too."""
+    pairs: list[bytes] = []
 
 
 class Source(Struct):
@@ -51,6 +55,7 @@ class Source(Struct):
     """Each mask as it was stored, for its palette and depth."""
     clipped: int = 0
     """Objects that stuck out of the image as they were read."""
+    pairs: list[codec.Decoded] = []
 
 
 def readable(read: SourceBytes | str) -> SourceBytes:
@@ -84,7 +89,7 @@ class Sources:
         store = self.dataset.store
         try:
             data = b"" if sample.pixels is not None else store.read(sample.location)
-            layers = [store.read(layer.location) for layer in sample.layers]
+            layers = [store.read(layer.location) for layer in sample.layers + sample.pairs]
         except OSError as error:
             subject = "it" if error.filename in (None, sample.location) else error.filename
             return f"can't read {subject}: {error.strerror}"
@@ -92,7 +97,8 @@ class Sources:
         if sample.pixels is not None:
             digest.update(f"{sample.pixels.shape}".encode() + sample.pixels.tobytes())
         try:
-            return SourceBytes(data, layers, digest.hexdigest(), self._labels_digest(sample, layers))
+            count, labels = len(sample.layers), self._labels_digest(sample, layers)
+            return SourceBytes(data, layers[:count], digest.hexdigest(), labels, layers[count:])
         except ImageError as error:
             return str(error)
 
@@ -119,17 +125,19 @@ class Sources:
 
     def glimpse(self, sample: Sample, read: SourceBytes, least_side: int) -> codec.Decoded:
         """The stored picture alone. A JPEG is decoded at the smallest fraction that keeps so many pixels on a side."""
-        return _decoded(sample, read, lambda size: _largest_reduction(min(size) / least_side))
+        return as_viewable(_decoded(sample, read, lambda size: _largest_reduction(min(size) / least_side)))
 
     def open(self, sample: Sample, read: SourceBytes, resize: Transform | None = None, glance: bool = False) -> Source:
         """`resize` is a fixed step that is sure to come first, so a JPEG need not be decoded any larger.
 
         With `glance` no step will follow and its pixels are not needed, so it is decoded only to find damage.
         """
+        if sample.pairs:
+            return self._with_pairs(sample, read)
         if resize:
             decoded = _decoded(sample, read, lambda size: _reduction_for(resize, size))
         else:
-            decoded = self.glimpse(sample, read, GLANCED_SIDE if glance else MAX_SIDE)
+            decoded = _decoded(sample, read, lambda size: _largest_reduction(min(size) / GLANCED_SIDE) if glance else 1)
         source = Source(_upright_picture(decoded), decoded)
         if glance and self._has_only_sound_boxes(sample, decoded.size):
             source.picture.labels = Labels(list(sample.objects))  # Regions would take half as long as decoding.
@@ -137,15 +145,27 @@ class Sources:
             self._attach_labels(source, sample, read)
         return source
 
-    def outline(self, sample: Sample, read: SourceBytes) -> tuple[Size, Labels | None]:
-        """The upright size and the labels. Where the format allows it, the pixels are not decoded."""
+    def _with_pairs(self, sample: Sample, read: SourceBytes) -> Source:
+        """All are decoded at their full size, so that they are resampled alike."""
+        source = self.open(replace(sample, pairs=()), read)
+        try:
+            source.pairs = [_decoded(sample, replace(read, data=data), lambda size: 1) for data in read.pairs]
+        except ImageError as error:
+            raise ImageError(f"its pair: {error}") from None
+        pictures = map(_upright_picture, source.pairs)
+        source.picture.pairs = tuple(Pair(each, scale_between(source.picture.size, each.size)) for each in pictures)
+        return source
+
+    def outline(self, sample: Sample, read: SourceBytes) -> Scene:
+        """The upright size, the labels and the pairs' grid. Where the format allows it, the pixels are not decoded."""
         stored = codec.probe(read.data) if sample.pixels is None else Stored(size_of(sample.pixels), 1)
         check_size(*stored.size)
         nothing = np.empty((0, 0))
         source = Source(Picture(nothing), codec.Decoded(nothing, stored.size, orientation=stored.orientation))
         if read.labels_sha256:
             self._attach_labels(source, sample, read)
-        return stored.upright_size, source.picture.labels
+        scales = [scale_between(stored.upright_size, codec.probe(data).upright_size) for data in read.pairs]
+        return Scene(*stored.upright_size, source.picture.labels, grid=grid_for(scales))
 
     def _has_only_sound_boxes(self, sample: Sample, size: Size) -> bool:
         """Whether an upright source's labels are boxes in pixels, none of which needs trimming."""
@@ -199,6 +219,10 @@ class Sources:
         return decoded
 
 
+def as_viewable(decoded: codec.Decoded) -> codec.Decoded:
+    return replace(decoded, pixels=viewable(decoded.pixels, decoded.raster), raster=None) if decoded.raster else decoded
+
+
 def hash_sources(sources: Sources, samples: list[Sample]) -> list[tuple[str, str]]:
     """The hashes of each source's image and labels; empty where it can't be read."""
     return [
@@ -235,7 +259,7 @@ def _upright_picture(decoded: codec.Decoded) -> Picture:
         return Picture(decoded.pixels, enlarge=enlarge)
     if decoded.orientation != 1:
         return Picture(warp_mask(decoded.pixels, upright(decoded.orientation, decoded.size), 0))
-    return Picture(decoded.pixels)
+    return Picture(decoded.pixels, None, None, decoded.raster)
 
 
 def _is_for_stored(sample: Sample, stored: Size, upright_size: Size) -> bool:

@@ -24,6 +24,8 @@ def route_for(dataset: Dataset, spec: Spec) -> Route:
     check_target(spec)
     if not spec.to:
         return Route()
+    if dataset.has_pairs:
+        raise DataError(f"to: {spec.to} has no place for pairs. Leave out to, and OUT gets the folders that IN has.")
     writer = writer_for(dataset, spec)
     route = Route("all", "", writer.holds, writer.needs_mask_ids)
     has_masks = any(layer.kind == "classes" for sample in dataset.samples for layer in sample.layers)

@@ -41,6 +41,7 @@ class Relatives:
         for own, names in zip(marks, named_groups(dataset, pool, spec), strict=True):
             own += (("group", name) for name in names)
         for own, sample in zip(marks, pool, strict=True):
+            own += (("pair", pair.location) for pair in sample.pairs)
             photo, is_roboflow_copy, _ = name_of(sample.path).partition(".rf.")
             if is_roboflow_copy:
                 own.append(("photo", photo))

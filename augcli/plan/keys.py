@@ -44,7 +44,7 @@ def steps_key(augmenter: Augmenter, is_copy: bool) -> dict[str, Any]:
         key |= {
             "steps": as_data((spec.preprocess, augmenter.steps(is_copy)), defaults=False),
             "seed": spec.seed,
-            "style": as_data(augmenter.style),
+            "style": {name: value for name, value in as_data(augmenter.style).items() if name != "levels"},
             "mirroring": augmenter.mirroring.identity(),
             "plugins": sorted(plugin.sha256 for plugin in spec.plugins if uses_plugins),
         }
@@ -67,6 +67,7 @@ def output_keys(
     common = {"normalize": floats, "seed": spec.seed}
     labels = {
         "to": spec.to,
+        "levels": as_data(spec.levels),
         "classes": as_data(spec.classes or None, defaults=False),
         "legends": [as_data(legend) for legend in dataset.legends if legend],
         "form": writer.form(),

@@ -79,10 +79,22 @@ def _job(sample: Sample, count: int, spec: Spec, writer: Writer) -> Job:
     format, extension = output_format(sample.path, sample.format or spec.format)
     copies = [ORIGINAL] if sample.held_out else range(ORIGINAL if spec.keep_originals else 0, count)
     stem = stem_of(sample.path) + (sample.piece.suffix if sample.piece else "")
-    job = Job(sample, copies, format, extension, writer.place(sample), stem)
+    place = writer.place(sample)
+    if sample.pairs:
+        place = _with_pairs(place, extension, writer.pair_files(sample))
+    job = Job(sample, copies, format, extension, place, stem)
     if (entry := writer.entry(sample)) is not None:
         job.entry = Raw(to_json(entry))
     return job
+
+
+def _with_pairs(place: Place, extension: str, pair_files: list[tuple[str, str]]) -> Place:
+    """One that would take the name of the image or of another of its files is told apart."""
+    files = list(place.label_files)
+    for number, (folder, ending) in enumerate(pair_files, 1):
+        taken = {(own, fold(end)) for own, end in [(place.folder, f".{extension}"), *files]}
+        files.append((folder, f"_pair{number}{ending}" if (folder, fold(ending)) in taken else ending))
+    return Place(place.folder, tuple(files))
 
 
 def _name_copies(job: Job, prefix: str, is_lifted: bool) -> None:

@@ -37,7 +37,7 @@ class Recipe(Struct, frozen=True):
 
     def key(self, job: Job, read: SourceBytes, is_copy: bool) -> str:
         """A hash of all that an output depends on."""
-        quality = self.augmenter.spec.quality if job.format in ("jpg", "webp") else 0
+        quality = self.augmenter.spec.quality if job.format in ("jpg", "webp") or job.sample.pairs else 0
         text = f"{self.keys[is_copy, job.sample.split]} {quality} {read.sha256} {read.labels_sha256} {job.sample.path}"
         if piece := job.sample.piece:
             text += f" {piece.window} {piece.is_object}"

@@ -23,7 +23,7 @@ from augcli.pipeline.source import readable, reason_for
 from augcli.pixels import Size
 from augcli.spec import Spec
 from augcli.spec.model import Tile
-from augcli.transforms.base import step_name
+from augcli.transforms.base import Scene, step_name
 from augcli.transforms.draws import COPIES_PER_SOURCE, source_seed
 
 
@@ -60,6 +60,8 @@ def in_pieces(dataset: Dataset, spec: Spec, workers: Workers, needs_classes: boo
 
 
 def _refuse_unfit(dataset: Dataset, spec: Spec, cuts_objects: bool) -> None:
+    if spec.pastes and dataset.has_pairs:
+        raise DataError("copy_paste can't tell what to paste into a pair. Remove that step.")
     if spec.tile and cuts_objects:
         raise DataError("to: folders cuts out each object, which leaves nothing to tile. Remove tile or to.")
     thins_out = spec.tile and spec.tile.keep_empty < 1
@@ -126,17 +128,17 @@ def _survey(augmenter: Augmenter, samples: list[Sample], needs_labels: bool) -> 
     for sample, read in zip(samples, augmenter.sources.read_all(samples), strict=True):
         try:
             known = readable(read) if needs_labels else replace(readable(read), labels_sha256="")
-            results.append(_look_at(augmenter, sample, *augmenter.outline(sample, known)))
+            results.append(_look_at(augmenter, sample, augmenter.outline(sample, known)))
         except Exception as error:
             results.append(_Found(reason_for(error)))
     return results
 
 
-def _look_at(augmenter: Augmenter, sample: Sample, size: Size, labels: Labels | None) -> _Found:
-    spec, dataset = augmenter.spec, augmenter.sources.dataset
+def _look_at(augmenter: Augmenter, sample: Sample, scene: Scene) -> _Found:
+    spec, dataset, size, labels = augmenter.spec, augmenter.sources.dataset, scene.size, scene.labels
     if spec.to == "folders" and dataset.has_objects:
         return _objects_of(size, labels or Labels([]), spec.labels.min_size)
-    found = _tiles_of(augmenter, sample, size, labels, spec.tile) if spec.tile else _Found()
+    found = _tiles_of(augmenter, sample, scene, spec.tile) if spec.tile else _Found()
     if spec.pastes and labels and not sample.held_out:
         found.stock = tuple(sorted(Counter(_kinds_to_lend(augmenter, labels)).items()))
     return found
@@ -167,28 +169,31 @@ def _objects_of(size: Size, labels: Labels, min_size: float) -> _Found:
     return _Found(pieces=list(pieces.values()), left_out=tiny)
 
 
-def _starts(side: int, length: int, overlap: float) -> list[int]:
+def _starts(side: int, length: int, overlap: float, grid: int) -> list[int]:
     """The last is moved in to fit."""
-    last = max(side - length, 0)
-    return [*range(0, last, max(length - round(overlap * length), 1)), last]
+    last, step = side - length, max((length - round(overlap * length)) // grid, 1) * grid
+    return [*range(0, last, step), last]
 
 
-def _windows(size: Size, tile: Tile) -> list[Rect]:
-    lefts, tops = _starts(size[0], tile.width, tile.overlap), _starts(size[1], tile.height, tile.overlap)
+def _windows(size: Size, tile: Tile, grid: int) -> list[Rect]:
+    width, height = (
+        min(max(own // grid, 1) * grid, side) for own, side in zip((tile.width, tile.height), size, strict=True)
+    )
+    lefts, tops = _starts(size[0], width, tile.overlap, grid), _starts(size[1], height, tile.overlap, grid)
     if (count := len(lefts) * len(tops)) > MAX_TILES:
         raise ImageError(f"it would give {count:,} tiles, and {MAX_TILES:,} is the most; make them larger")
-    width, height = min(tile.width, size[0]), min(tile.height, size[1])
     return [(left, top, left + width, top + height) for top in tops for left in lefts]
 
 
-def _tiles_of(augmenter: Augmenter, sample: Sample, size: Size, labels: Labels | None, tile: Tile) -> _Found:
+def _tiles_of(augmenter: Augmenter, sample: Sample, scene: Scene, tile: Tile) -> _Found:
+    size, labels, windows = scene.size, scene.labels, _windows(scene.size, tile, max(scene.grid, 1))
     if labels is None:
-        return _Found(pieces=[Piece(window, size) for window in _windows(size, tile)])
+        return _Found(pieces=[Piece(window, size) for window in windows])
     from augcli.engine.objects import settle
 
     options, dataset, cutter = augmenter.spec.labels, augmenter.sources.dataset, Cutter(labels, size)
     pieces, empty = [], []
-    for window in _windows(size, tile):
+    for window in windows:
         own = cutter.labels_in(window)
         assert own
         objects = settle(own, (window[2] - window[0], window[3] - window[1]), options.min_visible, options.min_size)[0]

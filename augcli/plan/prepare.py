@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from augcli.codec.foreign import foreign_by_name
 from augcli.data import Dataset
 from augcli.errors import DataError
 from augcli.execution.dispatch import Workers
@@ -15,6 +16,7 @@ from augcli.plan.legends import mask_classes, with_legends
 from augcli.plan.mask_survey import survey_masks
 from augcli.plan.orientation import with_orientations
 from augcli.plan.pieces import in_pieces
+from augcli.plan.rasters import with_checked_rasters
 from augcli.plan.splits import with_splits
 from augcli.spec import Spec
 
@@ -43,6 +45,7 @@ def prepare_whole(
     _refuse_partial(dataset, spec)
     whole, dataset = dataset, _not_empty(without_excluded(dataset, spec.exclude), spec)
     route = route_for(dataset, spec)
+    dataset = with_checked_rasters(dataset, spec, workers)
     dataset = with_orientations(dataset, whole, spec, workers)
     surveys = survey_masks(dataset, spec, route, workers)
     renaming = Renaming(spec.classes, [dataset.classes, mask_classes(surveys)])
@@ -69,6 +72,8 @@ def _not_empty(dataset: Dataset, spec: Spec) -> Dataset:
     advice = "Check the path, and exclude" if spec.exclude else "Check the path"
     if packed := [path for path in dataset.passed_over if path.lower().endswith((".npz", ".zip", ".tar", "gz"))]:
         advice = f"If they are in {packed[0]}, give that file as IN"
+    if foreign := next((path for path in dataset.passed_over if foreign_by_name(path)), None):
+        advice = f"{foreign} is {foreign_by_name(foreign)}"
     if dataset.renames:
         advice = "Those that it has are all of classes that the spec drops"
     for path, why in list(dataset.unreadable.items())[:1]:

@@ -89,7 +89,7 @@ def _training_part(dataset: Dataset, split: Split) -> list[Sample]:
 def _all_labelled(dataset: Dataset) -> list[Sample]:
     """A held-out split with no labels at all, as a competition's test set, stays as it is."""
     samples = [sample for sample in dataset.samples if sample.is_labelled]
-    labelled = {sample.split for sample in samples if sample.classes or sample.objects or sample.layers}
+    labelled = {sample.split for sample in samples if sample.classes or sample.objects or sample.layers or sample.pairs}
     return [sample for sample in samples if not labelled or sample.split in labelled or not held_kind(sample.split)]
 
 

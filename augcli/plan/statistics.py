@@ -14,9 +14,9 @@ from augcli.execution.dispatch import Workers
 from augcli.execution.executor import Lost
 from augcli.limits import MAX_ZCA_VALUES
 from augcli.pipeline.augmenter import ORIGINAL, Augmenter
-from augcli.pipeline.normalizer import Normalizer, Statistics, divisor, per_sample
+from augcli.pipeline.normalizer import Normalizer, Statistics, color_and_alpha, divisor, per_sample
 from augcli.pipeline.source import readable
-from augcli.pixels import Array, has_alpha, split_alpha
+from augcli.pixels import Array
 from augcli.plan.keys import digest, sources_digest, steps_key
 from augcli.spec import Normalize
 from augcli.store import Store, is_url, locate
@@ -39,19 +39,21 @@ def make_normalizer(
     dataset: Dataset, augmenter: Augmenter, workers: Workers, saved: tuple[Store, str] | None = None
 ) -> Normalizer:
     """`saved` is where an earlier run may have left statistics for these same sources."""
-    options = augmenter.spec.normalize
+    options, levels = augmenter.spec.normalize, augmenter.spec.levels
     if not options or not options.needs_statistics:
-        return Normalizer(options, None)
+        return Normalizer(options, None, levels)
     if options.statistics:
-        return Normalizer(options, _given(options, augmenter.spec.folder))
+        return Normalizer(options, _given(options, augmenter.spec.folder), levels)
     training = _training(dataset)
     steps = steps_key(augmenter, False)
-    fitted_on = digest([sources_digest(augmenter.sources, training, workers), steps, _settings(options)])
+    fitted_on = digest(
+        [sources_digest(augmenter.sources, training, workers), steps, _settings(options), *(levels or ())]
+    )
     if saved:
         with suppress(OSError, SpecError):
             if (earlier := Statistics.from_bytes(saved[0].read(saved[1]), "")).fitted_on == fitted_on:
-                return Normalizer(options, earlier)
-    return Normalizer(options, _fit(training, augmenter, options, workers, fitted_on))
+                return Normalizer(options, earlier, levels)
+    return Normalizer(options, _fit(training, augmenter, options, workers, fitted_on), levels)
 
 
 def _training(dataset: Dataset) -> list[Sample]:
@@ -97,11 +99,13 @@ def _measure(augmenter: Augmenter, samples: list[Sample]) -> list[_Moments | Non
     measured: list[_Moments | None] = []
     for sample, read in zip(samples, augmenter.sources.read_all(samples), strict=True):
         try:
-            image = next(augmenter.variants(sample, readable(read), [ORIGINAL])).pixels
+            variant = next(augmenter.variants(sample, readable(read), [ORIGINAL]))
         except ImageError:
             measured.append(None)  # The run names it when it fails again.
             continue
-        values = per_sample(split_alpha(image)[0] if has_alpha(image) else image, options)
+        values = per_sample(color_and_alpha(variant.pixels, variant.raster, augmenter.spec.levels)[0], options)
+        if variant.raster:  # A gap counts as its band's mean.
+            values = np.where(np.isnan(values), np.nan_to_num(np.nanmean(values, axis=(0, 1))), values)
         planes = np.ascontiguousarray(values.reshape(-1, values.shape[2]).T, np.float64)
         sums = np.array([planes.sum(axis=1), (planes * planes).sum(axis=1)])
         measured.append(_Moments(values.shape, sums, values if options.zca and values.size <= MAX_ZCA_VALUES else None))

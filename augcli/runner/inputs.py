@@ -26,6 +26,7 @@ class Input(NamedTuple):
     images: Location | None = None
     masks: Location | None = None
     layout: str | None = None
+    pairs: Iterable[Location] = ()
 
 
 def open_input(given: Input, spec: Spec, workers: int | None, out: tuple[Store, str] | None = None) -> Dataset:
@@ -43,8 +44,10 @@ def open_input(given: Input, spec: Spec, workers: int | None, out: tuple[Store, 
         store, root = open_archive(store, root)
     inside = out[1] if out and out[0].protocol == store.protocol else None
     request = Request(spec, given.layout, _beside(store, given.images), _beside(store, given.masks), inside, workers)
+    folders_of_pairs = [given.pairs] if isinstance(given.pairs, str | os.PathLike) else given.pairs
+    request = request._replace(pairs=tuple(filter(None, (_beside(store, each) for each in folders_of_pairs))))
     if inside:
-        _refuse_holding(store, inside, [root, *filter(None, (request.images, request.masks))])
+        _refuse_holding(store, inside, [root, *filter(None, (request.images, request.masks)), *request.pairs])
     if is_frame:
         tree = Tree(store, root, inside)
         dataset = with_settled_splits(tree, from_frame(source, tree, request), spec)
@@ -53,7 +56,7 @@ def open_input(given: Input, spec: Spec, workers: int | None, out: tuple[Store, 
     else:
         dataset = _open_list(store, root, source, request)
     if inside:
-        locations = dataset.mask_locations() | {sample.location for sample in dataset.samples}
+        locations = dataset.layer_locations() | {sample.location for sample in dataset.samples}
         _refuse_holding(store, inside, set(map(folder_of, locations)) - {""})
     return dataset
 
@@ -65,7 +68,7 @@ def _as_sequence(source: Any) -> Any:
 
 
 def _open_list(store: Store, root: str, paths: Iterable[Location], request: Request) -> Dataset:
-    if request.masks or request.layout not in (None, "folders"):
+    if request.masks or request.pairs or request.spec.input.pairs or request.layout not in (None, "folders"):
         raise DataError("A list of paths carries no labels. Give the data set's folder as IN.")
     if request.spec.to not in (None, "folders"):
         raise DataError(f"to: {request.spec.to} lists the whole data set. Give its folder as IN, not a list.")

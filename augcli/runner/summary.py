@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from augcli.codec.foreign import foreign_by_name
 from augcli.data import Dataset
 from augcli.data.splits import split_order
 from augcli.engine.ops import Warp
@@ -98,6 +99,8 @@ def _carried(dataset: Dataset, plan: Plan) -> list[str]:
         counts = {len(sample.layers) for sample in dataset.samples if sample.layers} or {1}
         most = f"up to {max(counts)}" if len(counts) > 1 else max(counts)
         kinds.append(f"{most} masks for each image" if max(counts) > 1 else "masks")
+    if most := max((len(sample.pairs) for sample in dataset.samples), default=0):
+        kinds.append(f"{most} pairs for each image" if most > 1 else "pairs")
     if not dataset.has_objects and dataset.classes.items and dataset.derive != "masks":
         kinds.append("classes")
     if dataset.layout == "sidecars" and any(sample.carried for sample in dataset.samples):
@@ -116,6 +119,8 @@ def notes_on_input(dataset: Dataset) -> list[str]:
     if passed := dataset.passed_over:
         files = counted(len(passed), "file that is not an image", "files that are not images")
         notes.append(f"Passed over {files}: {some(passed, 3)}.")
+    if foreign := next((path for path in passed if foreign_by_name(path)), None):
+        notes.append(f"Left out {foreign}: it is {foreign_by_name(foreign)}.")
     return notes
 
 

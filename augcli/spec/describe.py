@@ -15,6 +15,9 @@ from augcli.spec.nodes import NUMBER_PATTERN
 from augcli.transforms.base import Transform, step_name
 from augcli.transforms.params import Choice
 
+SHARED_FIELDS = Transform.__struct_fields__
+"""The parameters that every step has."""
+
 
 class Parameter(NamedTuple):
     name: str
@@ -75,7 +78,7 @@ def _phrase(kind: inspect.Type) -> str:
 def _fields(cls: type[msgspec.Struct]) -> list[inspect.Field]:
     info = inspect.type_info(cls)
     assert isinstance(info, inspect.StructType)
-    return sorted(info.fields, key=lambda field: field.name == "p")
+    return sorted(info.fields, key=lambda field: field.name in SHARED_FIELDS)
 
 
 def _meaning(field: inspect.Field) -> str:

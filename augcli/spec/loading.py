@@ -13,7 +13,7 @@ from msgspec import inspect
 from augcli.errors import SpecError, nearest_name
 from augcli.limits import MAX_SPEC_BYTES
 from augcli.spec import nodes
-from augcli.spec.describe import accepts, members, section_of, takes_steps
+from augcli.spec.describe import SHARED_FIELDS, accepts, members, section_of, takes_steps
 from augcli.spec.model import Settings, Spec
 from augcli.spec.nodes import Node
 from augcli.spec.overrides import assign
@@ -177,7 +177,7 @@ class _Builder:
 
 
 def _unnamed_value(name: str, cls: type[Transform], body: Node) -> str:
-    first = next((field for field in _field_types(cls) if field != "p"), "p")
+    first = next((field for field in _field_types(cls) if field not in SHARED_FIELDS), "p")
     exact = f"'{name}: {{{first}: {body.show()}}}'"
     if type(body.value) not in (int, float):
         return f"'{name}: {body.show()}' needs its parameter's name, as in {exact}."

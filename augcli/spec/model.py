@@ -9,7 +9,8 @@ from msgspec.structs import astuple
 from augcli.engine.ops import Fill
 from augcli.limits import MAX_COPIES, MAX_FOLDS, MAX_OUTPUTS, MAX_SIDE
 from augcli.spec.plugins import Plugin
-from augcli.transforms.base import Steps, active
+from augcli.transforms import MOVING
+from augcli.transforms.base import Steps, active, step_name
 from augcli.transforms.params import Choice, Paint, Side, Unit, doc
 
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
@@ -28,6 +29,7 @@ class CsvOptions(_Section, frozen=True, kw_only=True):
     label_column: Annotated[str | None, doc("The column of classes.")] = None
     split_column: Annotated[str | None, doc("The column that says train, val or test.")] = None
     mask_column: Annotated[str | None, doc("The column that names the masks.")] = None
+    pair_column: Annotated[tuple[str, ...], doc("The column that names each image's pair, or a list of them.")] = ()
     group_column: Annotated[str | None, doc("Under split, rows with one value here stay on one side.")] = None
     encoding: Annotated[str, doc("The file's encoding, such as cp1252 or utf-16.")] = "utf-8"
 
@@ -51,6 +53,7 @@ class InputSplits(_Section, frozen=True, kw_only=True):
 class InputOptions(_Section, frozen=True, kw_only=True):
     images: Annotated[tuple[str, ...], doc("Patterns of the sources under IN, such as scans/{id}_scan.tif.")] = ()
     masks: Annotated[tuple[str, ...], doc("Patterns of their masks, which {id} ties to them.")] = ()
+    pairs: Annotated[tuple[str, ...], doc("Patterns of second pictures that move with them, such as gt/{id}.png.")] = ()
     splits: Annotated[InputSplits | None, doc("Which images are in which split; {} if IN has no splits.")] = None
     box_format: Annotated[
         Literal["xywh", "xyxy", "cxcywh"] | None, doc("What the four numbers of a box are, where IN does not say.")
@@ -61,8 +64,8 @@ class InputOptions(_Section, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.masks and not (self.images and all(each.count("{id}") == 1 for each in self.images + self.masks)):
             raise ValueError('masks needs images too, and {id} once in each pattern, as in "masks/{id}.png"')
-        if any(pattern.count("{id}") > 1 for pattern in self.images):
-            raise ValueError("images has a pattern with {id} twice. Write * for one of them")
+        if any(pattern.count("{id}") > 1 for pattern in self.images + self.pairs):
+            raise ValueError("it has a pattern with {id} twice. Write * for one of them")
 
 
 class LabelOptions(_Section, frozen=True, kw_only=True):
@@ -214,6 +217,9 @@ class Settings(_Section, frozen=True, kw_only=True):
         doc("What shows outside the picture. By default reflect, but black where there are objects."),
     ] = None
     interpolation: Annotated[Literal["nearest", "linear", "cubic"], doc("How pixels are resampled.")] = "linear"
+    levels: Annotated[
+        Annotated[tuple[float, ...], Pair] | None, doc("The values that stand for black and white, beyond 8 bits.")
+    ] = None
     exclude: Annotated[tuple[str, ...], doc("Glob patterns of sources and label files to pass over.")] = ()
     input: Annotated[InputOptions, doc("What IN holds, where augcli can't tell.")] = InputOptions()
     classes: Annotated[ClassOptions | None, doc("Rename, merge, drop and order classes.")] = None
@@ -244,6 +250,11 @@ class Settings(_Section, frozen=True, kw_only=True):
             raise ValueError(f"normalize gives floats, which format: {self.format} can't hold. Use format: npy")
         if any(step.partners for step in active(self.preprocess + self.eval_transforms)):
             raise ValueError("mosaic, mixup, cutmix and copy_paste are for training only. Move them to transforms")
+        if self.levels and self.levels[0] == self.levels[1]:
+            raise ValueError("levels needs two different values, for black and for white")
+        for step in active(self.preprocess + self.transforms + self.eval_transforms):
+            if step.applies_to == "image" and type(step) in MOVING:
+                raise ValueError(f"{step_name(type(step))} always moves pairs too. Remove its applies_to")
         values = (value for step in active(self.preprocess + self.eval_transforms) for value in astuple(step))
         if any(isinstance(value, Choice) and value.each for value in values):
             raise ValueError("each goes by the copy's number, so its step belongs under transforms")

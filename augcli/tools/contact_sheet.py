@@ -72,6 +72,14 @@ def tile(
     return Tile(image, caption)
 
 
+def stacked(tiles: Sequence[Tile]) -> Tile:
+    """Each under the one before it, with the first's caption."""
+    image = Image.new("RGB", (tiles[0].image.width, sum(each.image.height + 2 for each in tiles) - 2), _PAPER)
+    for at, each in enumerate(tiles):
+        image.paste(each.image, (0, at * (tiles[0].image.height + 2)))
+    return Tile(image, tiles[0].caption)
+
+
 def sheet(rows: Sequence[Sequence[Tile]]) -> Image.Image:
     """A caption has a line of the sheet for each of its own, cut to the width of its tile's column."""
     font = ImageFont.load_default(12)

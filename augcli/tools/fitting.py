@@ -13,8 +13,10 @@ from augcli.execution.dispatch import Workers
 from augcli.layouts import writer_for
 from augcli.layouts.doubt import Doubt, as_yaml, merged, one_line
 from augcli.pipeline.augmenter import Augmenter
-from augcli.pixels import Array
+from augcli.pixels import Array, size_of
 from augcli.plan.prepare import prepare
+from augcli.plan.rasters import suggested_levels
+from augcli.rasters import viewable
 from augcli.runner import Input, open_input
 from augcli.spec import load_spec
 from augcli.spec.loading import parse_spec
@@ -35,6 +37,10 @@ def spec_for(source: str) -> Fitted:
     dataset, settings, doubts = _opened(source)
     blocks = [_comments(doubt) for doubt in doubts]
     ending = "\n".join(["", *blocks, as_yaml(settings), ""]) if doubts else ""
+    if levels := suggested_levels(dataset, Workers(None)):
+        ending += (
+            f"levels: {levels}   # CHECK: the values that stand for black and white, going by some of the images\n"
+        )
     texts = [presets()[name] + ending for name in _presets_for(dataset)]
     for text in texts[:-1]:
         with suppress(DataError):
@@ -71,13 +77,17 @@ def _comments(doubt: Doubt) -> str:
 
 def _presets_for(dataset: Dataset) -> list[str]:
     """The best first. The last fits any labels, since it neither mirrors nor mixes."""
+    if dataset.has_pairs:
+        return ["pairs"]
+    if any(decoded.raster and decoded.raster.is_bands for decoded in _some_decoded(dataset)):
+        return ["bands"]
     if "oriented" in dataset.shapes:
         return ["aerial", "unmirrored"]
     if dataset.has_masks:
         return ["segmentation", "unmirrored"]
     if dataset.has_objects:
         return ["detection", "basic", "unmirrored"]
-    pictures = _some_pictures(dataset)
+    pictures = [viewable(each.pixels, each.raster) for each in _some_decoded(dataset)]
     if pictures and all(map(_is_page, pictures)):
         return ["documents"]
     if {each.shape for each in pictures} == {(32, 32, 3)}:
@@ -87,12 +97,13 @@ def _presets_for(dataset: Dataset) -> list[str]:
     return ["unmirrored" if are_glyphs or has_captions else "basic"]
 
 
-def _some_pictures(dataset: Dataset) -> list[Array]:
+def _some_decoded(dataset: Dataset) -> list[codec.Decoded]:
     pictures = []
     for sample in dataset.samples[:: len(dataset.samples) // _LOOKED_AT + 1]:
         with suppress(OSError, ImageError):
             given = sample.pixels
-            pictures.append(codec.decode(dataset.store.read(sample.location)).pixels if given is None else given)
+            data = dataset.store.read(sample.location) if given is None else b""
+            pictures.append(codec.decode(data) if given is None else codec.Decoded(given, size_of(given)))
     return pictures
 
 

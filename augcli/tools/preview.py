@@ -16,10 +16,11 @@ from augcli.execution.dispatch import Workers
 from augcli.pipeline.augmenter import ORIGINAL, Augmenter, Variant
 from augcli.pipeline.source import reason_for
 from augcli.plan.prepare import prepare
+from augcli.rasters import own_range, viewable
 from augcli.runner import Failure, Input, open_input
 from augcli.spec import Spec
 from augcli.spec.describe import range_fields
-from augcli.tools.contact_sheet import Tile, sheet, tile
+from augcli.tools.contact_sheet import Tile, sheet, stacked, tile
 from augcli.transforms.base import Transform, step_name
 from augcli.transforms.draws import source_seed
 from augcli.transforms.params import possible
@@ -75,7 +76,15 @@ class Preview:
         return list(augmenter.variants(sample, augmenter.read(sample), copies))
 
     def _tile(self, variant: Variant, caption: str) -> Tile:
-        return tile(variant.pixels, caption, self._side, variant.objects, variant.masks, self._dataset.classes)
+        levels, classes = self._spec.levels, self._dataset.classes
+        shown = viewable(variant.pixels, variant.raster, levels)
+        tiles = [tile(shown, caption, self._side, variant.objects, variant.masks, classes)]
+        for pair in variant.pairs:
+            pixels, raster = pair.picture.pixels, pair.picture.raster
+            # A measurement is shown over its own range.
+            shown = viewable(pixels, raster, own_range(pixels, raster) if pair.is_measurement else levels)
+            tiles.append(tile(shown, "", self._side, (), (), classes))
+        return stacked(tiles)
 
     def _untouched(self, sample: Sample, caption: str) -> Tile:
         preprocess = self._spec.preprocess if self._spec.tile else ()  # A tile is cut after it.

@@ -18,3 +18,9 @@ FAMILIES: dict[str, dict[str, type[Transform]]] = {
     }.items()
 }
 BUILT_IN = {name: step for family in FAMILIES.values() for name, step in family.items()}
+MOVING = {step for title in ("Moves", "Sizes and crops", "Mixing") for step in FAMILIES[title].values()}
+
+
+def changes_values(step: Transform) -> bool:
+    """Whether a built-in step needs to know black from white."""
+    return type(step) in BUILT_IN.values() and not (type(step) in MOVING or step.erases or step.children())

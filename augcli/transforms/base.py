@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from types import ModuleType
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Struct
 
 from augcli.data.objects import Box
 from augcli.engine.geometry import Matrix, centered
-from augcli.engine.ops import Cutout, Fill, Kinds, Labels, Op, Picture, Style, Warp
+from augcli.engine.ops import Blend, Cutout, Fill, Kinds, Labels, Mix, Op, Picture, Remap, Scoped, Style, Warp
+from augcli.engine.pairs import on_grid
 from augcli.engine.render import labels_after
 from augcli.limits import check_size
 from augcli.pixels import Size
@@ -31,6 +32,8 @@ class Scene(Struct):
     """What each list of classes that a step has stands for."""
     lender: Callable[[Kinds, int], Cutout | None] | None = None
     """Gives an object of the same split for a random number, where there are any."""
+    grid: int = 0
+    """With pairs, how many of its pixels make a whole number of theirs. Without, 0."""
     earlier: tuple[Scene, list[Op]] | None = None
 
     @property
@@ -46,7 +49,9 @@ class Scene(Struct):
             check_size(width, height, "a step would make the image")
         elif self.labels is None:
             return self
-        return Scene(width, height, self.labels, self.style, self.partner, self.aims, self.lender, (self, ops))
+        return Scene(
+            width, height, self.labels, self.style, self.partner, self.aims, self.lender, self.grid, (self, ops)
+        )
 
     def about_center(self, linear: Matrix) -> list[Op]:
         size = self.width, self.height
@@ -75,6 +80,9 @@ class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """
 
     p: Annotated[Unit, doc("The chance that the step is applied.")] = 1
+    applies_to: Annotated[
+        Literal["image", "all"] | None, doc("Whether pairs get it. By default they get moves, colour and tone.")
+    ] = None
 
     example: ClassVar[str] = "{}"
     """Parameters that show the step well, for the help and the gallery."""
@@ -97,6 +105,10 @@ class Transform(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def children(self) -> Sequence[Transform]:
         """The steps that the spec lists under this one."""
         return ()
+
+    def needs_color(self) -> bool:
+        """Whether it needs red, green and blue, or grey, and can't work on other bands."""
+        return bool(self.plays)
 
     def aims_at(self) -> tuple[str, ...] | None:
         """The classes that it needs to find: none for all of them, and None if it can do without any."""
@@ -155,6 +167,18 @@ def _name_and_stream(kind: type[Transform]) -> tuple[str, bytes]:
     return step_name(kind), b"/" + step_name(kind).encode()
 
 
+def _scoped(op: Op, reaches_pairs: bool) -> Op:
+    if isinstance(op, Blend):
+        op = Blend([(share, [_scoped(each, reaches_pairs) for each in ops]) for share, ops in op.versions])
+    return op if isinstance(op, Warp | Remap | Mix | Scoped) else Scoped(op, reaches_pairs)
+
+
+def _for_pairs(ops: list[Op], step: Transform, scene: Scene) -> list[Op]:
+    if step.applies_to:
+        ops = [_scoped(op, step.applies_to == "all") for op in ops]
+    return on_grid(ops, scene.size, scene.grid) if scene.grid > 1 else ops
+
+
 def play(steps: Sequence[Transform], rng: Draws, scene: Scene, record: list[dict[str, Any]]) -> list[Op]:
     """Draw steps in turn, adding the values of those that apply to `record`."""
     ops: list[Op] = []
@@ -170,6 +194,8 @@ def play(steps: Sequence[Transform], rng: Draws, scene: Scene, record: list[dict
             if drawn:
                 scene = scene.after(drawn)
             drawn = step.draw(stream, scene)
+            if scene.grid:
+                drawn = _for_pairs(drawn, step, scene)
             ops += drawn
             record.append({name: stream.record})
     return ops

@@ -9,8 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from augcli.engine.ops import Filter, Op
-from augcli.engine.render import blend_of_versions
+from augcli.engine.ops import Blend, Op
 from augcli.transforms import color, detail, moves, tone
 from augcli.transforms.base import Covering, Scene, Steps, Transform, play
 from augcli.transforms.draws import Draws
@@ -151,7 +150,8 @@ class TrivialAugment(Transform, frozen=True, kw_only=True):
 class AugMix(Covering, frozen=True, kw_only=True):
     """AugMix: blend the picture with a few versions of itself, each through up to three steps of `rand_augment`.
 
-    Where there are objects or masks, it leaves out the steps that move pixels, since no label could follow a blend.
+    Where there are objects, masks or pairs, it leaves out the steps that move pixels, since no label could follow
+    a blend.
     """
 
     magnitude: Annotated[Range[Annotated[float, Meta(ge=0, le=30)]], doc("The most strength of a step, of 30.")] = 9
@@ -167,9 +167,9 @@ class AugMix(Covering, frozen=True, kw_only=True):
             steps = [self._step(rng, most * rng.uniform(), scene) for _ in range(1 + rng.below(3))]
             ops = play(steps, rng.child(b"%d" % number), scene, rng.record.setdefault(f"chain {number}", []))
             versions.append((share * weight / sum(weights), ops))
-        return [Filter(partial(blend_of_versions, versions=versions, style=scene.style))]
+        return [Blend(versions)]
 
     def _step(self, rng: Draws, strength: float, scene: Scene) -> Transform:
         steps = _policy_steps(strength, round(strength if rng.below(2) else -strength, 6), _USUAL)
-        fitting = [step for step in steps if not (scene.labels and step.can_uncover())]
+        fitting = [step for step in steps if not ((scene.labels or scene.grid) and step.can_uncover())]
         return fitting[rng.below(len(fitting))]

@@ -13,7 +13,7 @@ from augcli.engine.ops import Adaptive, Gain, Op, Recolor
 from augcli.pixels import LUMA
 from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
-from augcli.transforms.params import Degrees, Factor, Pick, Range, doc
+from augcli.transforms.params import Degrees, Factor, Pick, Range, doc, possible
 
 Tilt = Annotated[float, Meta(ge=-1, le=1)]
 
@@ -36,6 +36,11 @@ def _hue(degrees: float) -> Op:
     return Recolor(_AVERAGE + (_SAME - _AVERAGE) * math.cos(angle) + _QUARTER_TURN * math.sin(angle))
 
 
+class _InColor(Covering, frozen=True, kw_only=True):
+    def needs_color(self) -> bool:
+        return True
+
+
 class Brightness(Covering, frozen=True, kw_only=True):
     """Multiply every level."""
 
@@ -56,7 +61,7 @@ class Contrast(Covering, frozen=True, kw_only=True):
         return [_contrast(rng.draw("factor", self.factor))]
 
 
-class Saturation(Covering, frozen=True, kw_only=True):
+class Saturation(_InColor, frozen=True, kw_only=True):
     """Push each pixel away from its own grey, or towards it."""
 
     factor: Annotated[Range[Factor], doc("0 is grey, and 1 changes nothing.")] = (0.8, 1.2)
@@ -66,7 +71,7 @@ class Saturation(Covering, frozen=True, kw_only=True):
         return [_saturation(rng.draw("factor", self.factor))]
 
 
-class Hue(Covering, frozen=True, kw_only=True):
+class Hue(_InColor, frozen=True, kw_only=True):
     """Turn colours about the grey axis."""
 
     degrees: Annotated[Range[Degrees], doc("120 turns red to green.")] = (-15, 15)
@@ -85,6 +90,9 @@ class ColorJitter(Covering, frozen=True, kw_only=True):
     hue: Annotated[Range[Degrees] | None, doc("As the degrees of `hue`.")] = None
     example = "{brightness: [0.7, 1.3], contrast: [0.7, 1.3], saturation: [0.6, 1.4], hue: [-20, 20]}"
 
+    def needs_color(self) -> bool:
+        return (self.saturation, self.hue) != (None, None) or (self.brightness, self.contrast) == (None, None)
+
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         ranges = [self.brightness, self.contrast, self.saturation, self.hue]
         if ranges.count(None) == 4:
@@ -99,7 +107,7 @@ class ColorJitter(Covering, frozen=True, kw_only=True):
         return [make(rng.draw(name, values)) for (name, make), values in parts if values is not None]
 
 
-class Grayscale(Covering, frozen=True, kw_only=True):
+class Grayscale(_InColor, frozen=True, kw_only=True):
     """Take all colour out. The picture keeps its three channels."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
@@ -113,6 +121,9 @@ class ChannelShift(Covering, frozen=True, kw_only=True):
     per_channel: Annotated[Pick[bool], doc("Draw for each channel. Otherwise all get the same, as in Keras.")] = True
     example = "{levels: [-40, 40], per_channel: false}"
 
+    def needs_color(self) -> bool:
+        return any(possible(self.per_channel))
+
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         if not rng.pick("per_channel", self.per_channel):
             return [Gain(1, rng.draw("levels", self.levels))]
@@ -120,7 +131,7 @@ class ChannelShift(Covering, frozen=True, kw_only=True):
         return [Recolor(np.column_stack([np.eye(3), shifts]))]
 
 
-class ChannelShuffle(Covering, frozen=True, kw_only=True):
+class ChannelShuffle(_InColor, frozen=True, kw_only=True):
     """Put red, green and blue in a random order."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
@@ -128,7 +139,7 @@ class ChannelShuffle(Covering, frozen=True, kw_only=True):
         return [Recolor(_SAME[order])]
 
 
-class WhiteBalance(Covering, frozen=True, kw_only=True):
+class WhiteBalance(_InColor, frozen=True, kw_only=True):
     """Cast the colour of another light over the picture."""
 
     warmth: Annotated[Range[Tilt], doc("The share by which red grows and blue falls.")] = (-0.1, 0.1)

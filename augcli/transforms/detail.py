@@ -1,5 +1,6 @@
 """Steps that soften, sharpen or damage fine detail."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -7,11 +8,16 @@ from msgspec import Meta
 
 from augcli.engine import filters
 from augcli.engine.ops import Filter, Op
+from augcli.pixels import Array
 from augcli.transforms.base import Covering, Scene
 from augcli.transforms.draws import Draws
 from augcli.transforms.params import Degrees, Factor, Range, Share, doc
 
 Reach = Annotated[float, Meta(ge=0, le=200)]
+
+
+def _blurring(function: Callable[[Array], Array]) -> list[Op]:
+    return [Filter(function, blends=True, on_bands="floats")]
 
 
 class Blur(Covering, frozen=True, kw_only=True):
@@ -22,7 +28,7 @@ class Blur(Covering, frozen=True, kw_only=True):
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         sigma = rng.draw("sigma", self.sigma)
-        return [Filter(partial(filters.gaussian_blur, sigma=sigma), blends=True)] if sigma else []
+        return _blurring(partial(filters.gaussian_blur, sigma=sigma)) if sigma else []
 
 
 class Sharpen(Covering, frozen=True, kw_only=True):
@@ -34,7 +40,7 @@ class Sharpen(Covering, frozen=True, kw_only=True):
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         amount, sigma = rng.draw("amount", self.amount), rng.draw("sigma", self.sigma)
-        return [Filter(partial(filters.sharpen, amount=amount, sigma=sigma), blends=True)]
+        return _blurring(partial(filters.sharpen, amount=amount, sigma=sigma))
 
 
 class MotionBlur(Covering, frozen=True, kw_only=True):
@@ -46,7 +52,7 @@ class MotionBlur(Covering, frozen=True, kw_only=True):
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         length, degrees = rng.draw("length", self.length), rng.draw("degrees", self.degrees)
-        return [Filter(partial(filters.motion_blur, length=length, degrees=degrees), blends=True)]
+        return _blurring(partial(filters.motion_blur, length=length, degrees=degrees))
 
 
 class MedianBlur(Covering, frozen=True, kw_only=True):
@@ -56,7 +62,7 @@ class MedianBlur(Covering, frozen=True, kw_only=True):
     example = "{radius: [1, 5]}"
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [Filter(partial(filters.median_blur, radius=rng.whole("radius", self.radius)), blends=True)]
+        return _blurring(partial(filters.median_blur, radius=rng.whole("radius", self.radius)))
 
 
 class Defocus(Covering, frozen=True, kw_only=True):
@@ -66,7 +72,7 @@ class Defocus(Covering, frozen=True, kw_only=True):
     example = "{radius: [1, 5]}"
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [Filter(partial(filters.defocus, radius=rng.draw("radius", self.radius)), blends=True)]
+        return _blurring(partial(filters.defocus, radius=rng.draw("radius", self.radius)))
 
 
 class Downscale(Covering, frozen=True, kw_only=True):
@@ -76,7 +82,7 @@ class Downscale(Covering, frozen=True, kw_only=True):
     example = "{factor: [0.2, 0.7]}"
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [Filter(partial(filters.downscale, factor=rng.draw("factor", self.factor)), blends=True)]
+        return _blurring(partial(filters.downscale, factor=rng.draw("factor", self.factor)))
 
 
 class Jpeg(Covering, frozen=True, kw_only=True):
@@ -84,6 +90,9 @@ class Jpeg(Covering, frozen=True, kw_only=True):
 
     quality: Annotated[Range[Annotated[int, Meta(ge=1, le=100)]], doc("Lower is worse.")] = (50, 90)
     example = "{quality: [5, 50]}"
+
+    def needs_color(self) -> bool:
+        return True
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         return [Filter(partial(filters.jpeg_damage, quality=rng.whole("quality", self.quality)), blends=True)]

@@ -18,6 +18,9 @@ class Function(Covering, frozen=True, kw_only=True):
 
     function: Callable[[Array], Any]
 
+    def needs_color(self) -> bool:
+        return True  # It is promised an ordinary picture.
+
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         seed = rng.seed() % 2**32
         return [Filter(lambda image: _as_image(self._call(image.copy(), seed), image))]

@@ -26,7 +26,8 @@ class Noise(Covering, frozen=True, kw_only=True):
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         sigma, seed = rng.draw("sigma", self.sigma), rng.seed()
         kind, per_channel = rng.pick("kind", self.kind), rng.pick("per_channel", self.per_channel)
-        return [Filter(partial(noise.add_noise, sigma=sigma, kind=kind, per_channel=per_channel, seed=seed))]
+        noisy = partial(noise.add_noise, sigma=sigma, kind=kind, per_channel=per_channel, seed=seed)
+        return [Filter(noisy, on_bands="apart" if per_channel else "alike")]
 
 
 class SaltPepper(Covering, frozen=True, kw_only=True):
@@ -49,7 +50,8 @@ class ShotNoise(Covering, frozen=True, kw_only=True):
     example = "{photons: [20, 500]}"
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [Filter(partial(noise.shot_noise, photons=rng.draw("photons", self.photons), seed=rng.seed()))]
+        noisy = partial(noise.shot_noise, photons=rng.draw("photons", self.photons), seed=rng.seed())
+        return [Filter(noisy, on_bands="apart")]
 
 
 class Cutout(Covering, frozen=True, kw_only=True):

@@ -28,7 +28,7 @@ class Invert(Covering, frozen=True, kw_only=True):
     """Make a negative."""
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
-        return [Filter(np.invert)]
+        return [Filter(np.invert, is_tone=True)]
 
 
 class Posterize(Covering, frozen=True, kw_only=True):
@@ -81,4 +81,6 @@ class Clahe(Covering, frozen=True, kw_only=True):
 
     def draw(self, rng: Draws, scene: Scene) -> list[Op]:
         clip_limit, tiles = rng.draw("clip_limit", self.clip_limit), rng.whole("tiles", self.tiles)
+        if scene.grid:
+            return [Adaptive(partial(filters.clahe_curves, clip_limit=clip_limit, tiles=tiles))]
         return [Filter(partial(filters.clahe, clip_limit=clip_limit, tiles=tiles))]

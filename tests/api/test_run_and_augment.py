@@ -73,12 +73,10 @@ def test_a_changed_dict_or_file_is_read_again():
     assert gap(augcli.augment(spec, photo()), photo()) == gap(augcli.augment(spec_file(**spec), photo()), photo()) == 0
 
 
-@pytest.mark.parametrize(
-    ("image", "fix"), [(photo() / 255, "x \\* 255"), (photo().transpose(2, 0, 1), "channels last")]
-)
+@pytest.mark.parametrize(("image", "fix"), [(photo() / 255, "levels"), (photo().transpose(2, 0, 1), "channels last")])
 def test_an_array_that_is_no_image_gets_the_fix(image, fix):
-    with pytest.raises(augcli.DataError, match=fix):
-        apply(image)
+    with pytest.raises(augcli.AugcliError, match=fix):
+        apply(image, "brightness")
 
 
 def test_a_function_is_a_step_whose_changes_are_noticed():

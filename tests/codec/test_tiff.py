@@ -104,41 +104,41 @@ def test_a_mask_in_planes_is_read_exactly():
 @DEPTHS
 @PLANES
 @pytest.mark.parametrize(
-    ("photometric", "bands", "extra", "reason"),
+    ("photometric", "bands", "extra"),
     [
-        ("minisblack", 2, [0], "band 2 is not marked as alpha"),
-        ("rgb", 4, [0], "band 4 is not marked as alpha"),
-        ("separated", 5, [0], "band 5 is not marked as alpha"),
-        ("minisblack", 3, [0, 0], "it has 3 bands"),
-        ("rgb", 5, [2, 0], "it has 5 bands"),
-        ("minisblack", 13, [0] * 12, "it has 13 bands"),
+        ("minisblack", 2, [0]),
+        ("rgb", 4, [0]),
+        ("minisblack", 3, [0, 0]),
+        ("rgb", 5, [2, 0]),
+        ("minisblack", 13, [0] * 12),
     ],
 )
-def test_bands_that_would_be_lost_fail(photometric, bands, extra, reason, planar, dtype):
+def test_every_band_is_kept(photometric, bands, extra, planar, dtype):
     for compression in (None, "lzw"):
         data = tiff(
             speckles(bands, dtype), planar, photometric=photometric, extrasamples=extra, compression=compression
         )
-        with pytest.raises(ImageError, match=reason):
-            codec.decode(data)
+        result = codec.decode(data)
+        assert result.raster.is_bands and gap(result.pixels, speckles(bands, dtype)) == 0
 
 
-def test_such_files_are_named_once_and_the_rest_is_done():
+def test_a_damaged_file_is_named_once_and_the_rest_is_done():
     write("in/good.tif", tiff(speckles(3, np.uint16), planar=True))
     write("in/cut.tif", b"II*\0\xff\xff\0\0")
     write("in/many.tif", tiff(speckles(13, np.uint16), photometric="minisblack"))
     cv2.imwrite("in/unmarked.tif", speckles(4, np.uint8))
     result = run(code=1, transforms=[MIRROR])
-    assert [failure["path"] for failure in result["failures"]] == ["cut.tif", "many.tif", "unmarked.tif"]
+    assert [failure["path"] for failure in result["failures"]] == ["cut.tif"]
     assert "tifffile" not in result["said"] and "samples per pixel" not in result["said"]
     assert gap(tifffile.imread("out/aug_good_0.tif"), speckles(3, np.uint16)[:, ::-1]) == 0
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.uint32, np.float16, np.float32])
 @pytest.mark.parametrize("bands", [1, 3])
-def test_signed_and_wide_values_fail(bands, dtype):
-    with pytest.raises(ImageError, match="floats, signed or 32 bits"):
-        codec.decode(tiff(speckles(bands, np.uint8).astype(dtype)))
+def test_signed_and_wide_values_are_kept(bands, dtype):
+    pixels = speckles(bands, np.uint8).astype(dtype)
+    result = codec.decode(tiff(pixels)).pixels
+    assert result.dtype == dtype and gap(result, pixels.squeeze()) == 0
 
 
 @pytest.mark.parametrize("compression", [None, "lzw"])

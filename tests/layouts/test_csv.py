@@ -144,7 +144,7 @@ def test_a_folder_with_one_csv_is_that_csv_and_another_may_give_its_split():
 def test_two_columns_of_files_need_a_choice():
     said = run(source=write("in/labels.csv", "left,right\na.png,b.png\n"), code=2)
     assert "image_column" in said
-    assert "--masks" in said
+    assert "mask_column: right" in said and "pair_column: right" in said
     assert expand("left,right\na.png,b.png\n", csv={"image_column": "right"})[0]["right"] == "aug_b_0.png"
 
 

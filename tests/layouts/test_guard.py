@@ -95,23 +95,21 @@ def test_patterns_tie_what_names_do_not():
     assert box_in("x/0/aug_front-0-a_0.png") == MIRRORED
 
 
-@pytest.mark.parametrize(
-    ("one", "other", "step"), [("clean/{n}.png", "grainy/{n}.png", 1), ("{n}.png", "{n}x2.png", 2)]
-)
-def test_two_pictures_of_one_scene_are_refused(one, other, step):
+@pytest.mark.parametrize(("one", "other", "step"), [("east/{n}.png", "west/{n}.png", 1), ("{n}.png", "{n}x2.png", 2)])
+def test_two_pictures_of_one_scene_need_a_choice(one, other, step):
     for n in IDS:
         pixels = photo(80, 60, seed=n)
         save(f"in/{one.format(n=n)}", pixels)
         noise = np.random.default_rng(n).normal(0, 5, pixels.shape)
         save(f"in/{other.format(n=n)}", (pixels + noise).clip(0, 255).astype(np.uint8)[::step, ::step])
-    assert [each.sources for each in follow_each()] == [5, 5, 10]
+    assert [each.sources for each in follow_each()] == [5, 5, 5, 5, 10]
 
 
 def test_two_pictures_with_one_mask_are_refused():
     for n in IDS:
         shots(f"2019/{n}.png", f"2020/{n}.png")
         outline(f"diff/{n}.png")
-    assert [(each.sources, each.carried) for each in follow_each()] == [(5, ["masks"])] * 2
+    assert [(each.sources, each.carried) for each in follow_each()] == [(5, ["masks", "pairs"])] + [(5, ["masks"])] * 2
 
 
 def test_class_folders_that_share_names_and_papers_raise_no_alarm():

@@ -97,7 +97,7 @@ def draw_step(rng, effects, depth=0):
 def draw_named(rng, name, fixed):
     """A step with the `fixed` values, and drawn or default ones for the rest."""
     for _ in range(2000):
-        keys = [key for key in parameters()[name] if key not in fixed and rng.random() < 0.55]
+        keys = [key for key in parameters()[name] if key not in (*fixed, "applies_to") and rng.random() < 0.55]
         # Parameters that go together, like a width and a height, tend to need the same window.
         windows = rng.sample(WINDOWS, 2)
         step = {name: {key: draw_value(rng, parameters()[name][key], rng.choice(windows)) for key in keys} | fixed}

@@ -17,6 +17,7 @@ from augcli.transforms import FAMILIES
 from oracle import steps
 from oracle.forms import FORMS
 from oracle.history import Case
+from oracle.pairs import play_pairs
 from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
 
 MOST_CASES_PER_FORM = 10
@@ -108,6 +109,11 @@ def test_prefixes_with_different_specs_share_a_csv(keys, order):
     assert case.tally["done"] == 4
 
 
+def test_a_pair_that_copies_its_image_still_does_after_any_spec():
+    tally = sum(map(play_pairs, range(24)), Counter())
+    assert tally["pairs"] > 200
+
+
 def test_every_layout_has_a_writer():
     save("in/a.png")
     with pytest.raises(augcli.AugcliError) as refusal:
@@ -138,6 +144,7 @@ def test_a_step_that_moves_no_label_moves_no_pixel():
 @pytest.mark.skipif("ORACLE_CASE" not in os.environ, reason="ORACLE_CASE names no case")
 def test_replay():
     play(int(os.environ["ORACLE_CASE"]))
+    play_pairs(int(os.environ["ORACLE_CASE"]))
 
 
 @pytest.mark.skipif("ORACLE_MINUTES" not in os.environ, reason="make soak runs it")
@@ -145,7 +152,7 @@ def test_soak():
     deadline = time.monotonic() + 60 * float(os.environ["ORACLE_MINUTES"])
     first, tally = random.SystemRandom().randrange(10**9), Counter()
     for number in count(first):
-        tally += play(number)
+        tally += play(number) + play_pairs(number)
         if time.monotonic() > deadline:
             break
     print(f"\nCases {first} to {number} found nothing: {dict(tally)}")

@@ -61,7 +61,7 @@ def numbers_in(value):
 
 def is_default(op, field):
     value = getattr(op, field.name)
-    return not isinstance(value, np.ndarray) and value == field.default
+    return field.name in ("on_bands", "is_tone") or (not isinstance(value, np.ndarray) and value == field.default)
 
 
 def partner(number):

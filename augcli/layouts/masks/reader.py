@@ -226,9 +226,13 @@ def _doubt_over_rivals(rivals: list[tuple[Link, Link]], chosen: list[Link]) -> D
     contested = {family for pair in rivals for family in (pair[0].leader, pair[1].leader)}
     rest = [link.leader for link in chosen if link.leader not in contested]
     patterns = [patterns_for(list(dict.fromkeys(side + rest))) for side in sides]
+    seconds = patterns_for(list(dict.fromkeys(sides[1])))
     mask = min(one.pairs.keys() & other.pairs.keys())
     return Doubt(
-        f"{mask} is the mask of both {one.pairs[mask]} and {other.pairs[mask]}, and augcli can't move two pictures "
-        "as one.",
+        f"{mask} is the mask of both {one.pairs[mask]} and {other.pairs[mask]}.",
+        Choice(
+            f"Move {seconds[0]} with {patterns[0][0]}, as its pair.",
+            {"input": {"images": patterns[0], "pairs": seconds}},
+        ),
         *(Choice(f"Augment only {each[0]}, with its masks.", {"input": {"images": each}}) for each in patterns),
     )

@@ -40,6 +40,7 @@ class Columns(NamedTuple):
     """What parts the names in one cell; empty if a cell is one name."""
     has_class_folders: bool
     codes: dict[int, Codes]
+    pairs: tuple[int, ...]
 
     def classes_in(self, row: list[str]) -> tuple[str, ...]:
         if len(self.classes) != 1:
@@ -69,7 +70,16 @@ class Columns(NamedTuple):
     @property
     def others(self) -> list[str]:
         """The headings of the columns that only pass through."""
-        known = {self.image, self.mask, self.split, *self.flags, *self.box.at, *self.box.size, *self.classes}
+        known = {
+            self.image,
+            self.mask,
+            *self.pairs,
+            self.split,
+            *self.flags,
+            *self.box.at,
+            *self.box.size,
+            *self.classes,
+        }
         return [name for at, name in enumerate(self.header) if at not in known and name not in ("", "source")]
 
 
@@ -85,11 +95,11 @@ def find_columns(sheet: Sheet, path: str, files: Files) -> Columns:
             return codec.probe(files.tree.store.read(files.find(path, row[image]) or "")).upright_size
         return None
 
-    image, mask = file_columns(sheet, request, lambda cell: files.find(path, cell))
+    image, mask, pairs = file_columns(sheet, request, lambda cell: files.find(path, cell), files.tree.store)
     named = sheet.named(options.label_column, "csv.label_column")
     label = sheet.column("label", "class") if named is None else named
     box = find_box(sheet, request.spec, size_of)
-    free = [at for at in range(len(sheet.header)) if at not in (image, mask, *box.at, *box.size)]
+    free = [at for at in range(len(sheet.header)) if at not in (image, mask, *pairs, *box.at, *box.size)]
     if options.group_column and (group := sheet.column(plain_heading(options.group_column))) not in (None, label):
         free = [at for at in free if at != group]
     split = sheet.named(options.split_column, "csv.split_column")
@@ -103,9 +113,10 @@ def find_columns(sheet: Sheet, path: str, files: Files) -> Columns:
     if named is None and len(classes) == 1 and _holds_no_classes(sheet, classes[0], is_headed=classes[0] == label):
         classes, label = (), None
     separator = _separator(sheet, classes[0], label is not None) if len(classes) == 1 and not box.at else ""
-    has_class_folders = label is not None and not separator and not box.at and mask is None and "/" not in path
+    has_more = separator or box.at or pairs or mask is not None
+    has_class_folders = label is not None and not has_more and "/" not in path
     codes = find_codes(sheet, free, classes[0]) if len(classes) == 1 and not separator else {}
-    return Columns(sheet.header, image, mask, split, flags, box, classes, separator, has_class_folders, codes)
+    return Columns(sheet.header, image, mask, split, flags, box, classes, separator, has_class_folders, codes, pairs)
 
 
 def _split_column(sheet: Sheet, free: list[int]) -> int | None:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from augcli.codec import is_image_name
 from augcli.data.paths import folder_of, stem_of
-from augcli.errors import DataError
+from augcli.errors import DataError, ImageError
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
+from augcli.layouts.likeness import looks_like_a_mask
 from augcli.layouts.lookup import Finder, Lookup
 from augcli.layouts.table.sheet import Sheet, read_sheet
-from augcli.layouts.words import heading_rank, plain_heading
-from augcli.store import join
+from augcli.layouts.words import heading_rank, names_a_target, plain_heading
+from augcli.store import Store, join
 
 _PROBED_ROWS = 200
 
@@ -95,8 +97,10 @@ class _FileColumn(NamedTuple):
     rank: tuple[bool, int]
 
 
-def file_columns(sheet: Sheet, request: Request, find: FindFile) -> tuple[int, int | None]:
-    """The columns of the images and of their masks."""
+def file_columns(
+    sheet: Sheet, request: Request, find: FindFile, store: Store
+) -> tuple[int, int | None, tuple[int, ...]]:
+    """The columns of the images, of their masks and of their pairs."""
     image = sheet.named(request.spec.csv.image_column, "csv.image_column")
     mask = sheet.named(request.spec.csv.mask_column, "csv.mask_column")
     probe = sheet.rows[:: max(len(sheet.rows) // _PROBED_ROWS, 1)]
@@ -104,9 +108,13 @@ def file_columns(sheet: Sheet, request: Request, find: FindFile) -> tuple[int, i
     if mask is None:
         headed = (at for at in spelt_out - {image} if re.search("mask|^seg", plain_heading(sheet.header[at])))
         mask = min(headed, default=None)
-    columns = _rated(sheet, probe, mask, spelt_out, find)
+    named = (sheet.named(heading, "csv.pair_column") for heading in request.spec.csv.pair_column)
+    pairs = tuple(at for at in named if at is not None)
+    if not (pairs or request.masks):
+        pairs = _plain_pairs(sheet, probe, sorted(spelt_out - {mask}), image, find, store)
+    columns = _rated(sheet, probe, {mask, *pairs}, spelt_out, find)
     if not any(column.found for column in columns):
-        columns = _rated(sheet, sheet.rows, mask, spelt_out, find)
+        columns = _rated(sheet, sheet.rows, {mask, *pairs}, spelt_out, find)
     best = _likeliest(sheet, columns)
     chosen = next((column for column in columns if column.at == image), best)
     others = [column for column in columns if column.files != chosen.files and sheet.header[column.at] != "source"]
@@ -117,24 +125,40 @@ def file_columns(sheet: Sheet, request: Request, find: FindFile) -> tuple[int, i
     if request.masks and mask is None:
         if len(rivals) != 1:
             raise DataError(f"{sheet.name}: --masks needs a column that names the masks. Set csv.mask_column.")
-        return chosen.at, rivals[0]
+        return chosen.at, rivals[0], pairs
     if rivals and image is None:
         first, second = (sheet.header[at] for at in sorted((best.at, rivals[0])))
         raise DataError(
             f"{sheet.name}: the columns '{first}' and '{second}' both name files. Choose the images with "
             f"csv: {{image_column: {first}}}. "
-            "If the others are masks, add csv.mask_column, or their folder with --masks."
+            f"If the others move with them, add pair_column: {second} to that, or for masks, mask_column: {second}."
         )
-    return chosen.at if image is None else image, mask
+    return chosen.at if image is None else image, mask, pairs
+
+
+def _plain_pairs(
+    sheet: Sheet, rows: list[list[str]], files: list[int], image: int | None, find: FindFile, store: Store
+) -> tuple[int, ...]:
+    """Columns of files that are headed like a target, beside another of files, unless those look like masks."""
+
+    def holds_pictures(at: int) -> bool:
+        verdicts = []
+        for location in filter(None, (find(row[at].strip()) for row in rows[:3])):
+            with suppress(OSError, ImageError):
+                verdicts.append(not looks_like_a_mask(store.read(location)))
+        return any(verdicts)
+
+    targets = [at for at in files if at != image and names_a_target(sheet.header[at])]
+    return tuple(filter(holds_pictures, targets)) if len(targets) < len(files) else ()
 
 
 def _rated(
-    sheet: Sheet, rows: list[list[str]], mask: int | None, spelt_out: set[int], find: FindFile
+    sheet: Sheet, rows: list[list[str]], taken: set[int | None], spelt_out: set[int], find: FindFile
 ) -> list[_FileColumn]:
     columns = []
     for at, heading in enumerate(sheet.header):
         # The column of sources in a CSV that augcli wrote is not a second set of images.
-        if at != mask and heading != "augcli_source":
+        if at not in taken and heading != "augcli_source":
             files = [find(row[at]) for row in rows]
             rank = (True, 0) if at in spelt_out else (False, heading_rank(heading))
             columns.append(_FileColumn(at, files, len(set(files) - {None}), at in spelt_out, rank))

@@ -62,7 +62,7 @@ def _table(files: Files, path: str) -> _Found | None:
     is_csv = extension_of(path).lower() in ("csv", "tsv")
     with suppress(*(() if is_csv and ("/" not in path or name_of(path).startswith("_")) else (DataError,))):
         if sheet := files.sheet(path):
-            image, _ = file_columns(sheet, files.request, lambda cell: files.find(path, cell))
+            image, *_ = file_columns(sheet, files.request, lambda cell: files.find(path, cell), files.tree.store)
             found = files.find_all(path, [row[image] for row in sheet.rows])
             images = set(
                 filter(None, (found[row[image]] or files.in_folder(path, row[image], *row) for row in sheet.rows))

@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from augcli.data import NO_CLASS, Class, Classes, Dataset, Layer, Object, Sample
 from augcli.data.classes import in_order
-from augcli.data.paths import contained, folder_of, relative
+from augcli.data.paths import contained, folder_name, folder_of, relative
+from augcli.data.splits import held_kind
 from augcli.errors import DataError, some
 from augcli.layouts.base import Request
 from augcli.layouts.inventory import Tree
 from augcli.layouts.lists import leaving_out, split_of_file
 from augcli.layouts.masks.names import with_mask_names
 from augcli.layouts.numbers import parse_number
+from augcli.layouts.pairs import pair_layer
 from augcli.layouts.table.columns import Columns, find_columns
 from augcli.layouts.table.files import Files
 from augcli.layouts.table.sheet import Sheet
@@ -80,6 +82,7 @@ class _Image(Struct):
     classes: dict[str, None] = {}
     boxes: list[tuple[str, Object]] = []
     layers: tuple[Layer, ...] = ()
+    pairs: tuple[Layer, ...] = ()
     declared: Size | None = None
     problem: str = ""
 
@@ -136,12 +139,26 @@ class _Reader:
             if not layer or layer.location == image.location or image.layers not in ((), (layer,)):
                 raise ValueError(f"'{name}' is not the one mask of this image; give the masks' folder with --masks")
             image.layers = (layer,)
+        if any(cells[at].strip() for at in columns.pairs) or (columns.pairs and not held_kind(image.split)):
+            pairs = tuple(self._pair(cells[at].strip(), columns.header[at], path, image) for at in columns.pairs)
+            if image.pairs not in ((), pairs):
+                raise ValueError("its rows name different pairs; give each pair a copy of the image")
+            image.pairs = pairs
         if columns.box.has_box(cells):
             item = Object(NO_CLASS, columns.box.box_in(cells), native=cells)
             image.boxes.append(("".join(columns.classes_in(cells)), item))
             if columns.box.size and not columns.box.sizes_are_of_boxes:
                 width, height = (int(parse_number(cells[at])) for at in columns.box.size)
                 image.declared = width, height
+
+    def _pair(self, name: str, heading: str, path: str, image: _Image) -> Layer:
+        if not (location := self._files.find(path, name)):
+            raise ValueError(f"no file, or more than one, is named '{name}', its pair")
+        folder, is_beside = (
+            folder_of(contained(relative(location, self._root))),
+            folder_of(location) == folder_of(image.location),
+        )
+        return pair_layer(location, folder, folder_name(heading) if is_beside else "")
 
     def _layer(self, name: str, path: str) -> Layer | None:
         masks, bases = self._request.masks, self._files.bases(path)
@@ -166,7 +183,7 @@ class _Reader:
         units = {columns.box.in_fractions for columns in all_columns if columns.box.at}
         if len(units) > 1:
             raise DataError(f"{some(list(self._tables))} have boxes in pixels and in fractions. Give them all alike.")
-        has_labels = has_boxes or columns.classes or columns.mask is not None
+        has_labels = has_boxes or columns.classes or columns.mask is not None or columns.pairs
         if self._request.spec.mixes and not has_labels and len(sheet.header) > 1:
             raise DataError(f"{sheet.name}: mixing needs to know the classes. Name their column in csv.label_column.")
         return Dataset(
@@ -193,6 +210,7 @@ def _sample(image: _Image, indexes: dict[str, int]) -> Sample:
         classes=tuple(image.classes),
         objects=[item for _, item in image.boxes],
         layers=image.layers,
+        pairs=image.pairs,
         declared=image.declared,
         problem=image.problem,
         listed_in=(image.rows[0].table,),

@@ -215,6 +215,7 @@ def _point_at(output: Listed, cells: list[str], columns: Columns, here: str) -> 
     cells[columns.image] = path_cell(relative(output.path, here) if here else output.path)
     if columns.mask is not None:
         cells[columns.mask] = "".join(path_cell(relative(path, here)) for path in output.label_paths)
+    _fill(cells, columns.pairs, (path_cell(relative(path, here)) for path in output.pair_paths))
     if columns.split is not None and not _says(plain_split_cell(cells[columns.split]), output.split):
         cells[columns.split] = output.split
     if output.entry[0]:

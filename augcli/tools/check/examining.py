@@ -12,7 +12,7 @@ from augcli.engine.ops import Labels
 from augcli.engine.values import value_counts
 from augcli.errors import counted
 from augcli.pipeline.masks import form_of, values_of
-from augcli.pipeline.source import Source, SourceBytes, Sources, reason_for
+from augcli.pipeline.source import Source, SourceBytes, Sources, as_viewable, reason_for
 from augcli.pixels import Array, Size, flatten_on_white
 from augcli.tools.check.findings import Finding
 from augcli.twins.cache import Look
@@ -52,8 +52,9 @@ def _examined(sources: Sources, sample: Sample, read: SourceBytes | str) -> Seen
     except Exception as error:
         kind = "malformed" if _can_be_decoded(sources, sample, read) else "unreadable"
         return Seen([Finding(kind, [sample.path], reason_for(error))])
-    seen = Seen([], read.sha256, look_of(source.decoded), source.picture.size)
-    if _is_blank(source.decoded.pixels):
+    decoded = as_viewable(source.decoded)
+    seen = Seen([], read.sha256, look_of(decoded), source.picture.size)
+    if _is_blank(decoded.pixels):
         seen.findings.append(Finding("blank", [sample.path], "it has one colour"))
     if labels := source.picture.labels:
         _look_at_objects(seen, sample.path, source, labels, sources.dataset)

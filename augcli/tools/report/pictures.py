@@ -14,6 +14,7 @@ from augcli.errors import some
 from augcli.execution.dispatch import Workers
 from augcli.execution.executor import Lost
 from augcli.pipeline.augmenter import ORIGINAL, Augmenter, Variant
+from augcli.rasters import viewable
 from augcli.spec import Spec
 from augcli.spec.model import LabelOptions
 from augcli.tools.contact_sheet import tile
@@ -48,7 +49,7 @@ def data_uri(image: Image.Image, format: str = "JPEG") -> str:
 
 
 def drawn(variant: Variant, classes: Classes, places: Sequence[Box] = ()) -> str:
-    image = tile(variant.pixels, "", SIDE, variant.objects, variant.masks, classes).image
+    image = tile(viewable(variant.pixels, variant.raster), "", SIDE, variant.objects, variant.masks, classes).image
     pen = ImageDraw.Draw(image)
     for left, top, right, bottom in places:
         box = (left * image.width - 8, top * image.height - 8, right * image.width + 8, bottom * image.height + 8)
@@ -71,7 +72,7 @@ def _thumbnails(augmenter: Augmenter, items: list[tuple[Sample, Sequence[Box]]])
 
 def _thumbnail(augmenter: Augmenter, sample: Sample, places: Sequence[Box]) -> Picture:
     """Without its labels, if they are what is wrong."""
-    for shown in (sample, replace(sample, objects=(), layers=(), problem="")):
+    for shown in (sample, replace(sample, objects=(), layers=(), pairs=(), problem="")):
         try:
             variant = next(augmenter.variants(shown, augmenter.read(shown), [ORIGINAL]))
         except Exception:  # The findings say why.
