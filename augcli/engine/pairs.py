@@ -13,10 +13,13 @@ from augcli.pixels import Size
 
 
 def scale_between(image: Size, pair: Size) -> float:
-    if pair[0] * image[1] != pair[1] * image[0]:
+    small, large = sorted((image[0], pair[0]))
+    # 512 beside 170 is a scale of 3 with two pixels cut off, more likely than one of 3.01.
+    has_remainder = 0 < large % small < large // small
+    if has_remainder or pair[0] * image[1] != pair[1] * image[0]:
         raise ImageError(
-            f"it is {image[0]}x{image[1]} and its pair is {pair[0]}x{pair[1]}, which is not one scale across and "
-            "down; crop the larger to a whole multiple of the smaller"
+            f"it is {image[0]}x{image[1]} and its pair is {pair[0]}x{pair[1]}, which is no exact scale across "
+            "and down; crop the larger to a whole multiple of the smaller"
         )
     return pair[0] / image[0]
 

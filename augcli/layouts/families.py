@@ -14,8 +14,10 @@ from augcli.store import join
 
 _ROLE = rf"{IMAGE_WORD}|{MASK_WORD}|depth|sat|l|m|{'|'.join(READABLE)}"
 _IS_ROLE = re.compile(rf"[-_. ]*(?:{_ROLE})(?:[-_]\d\d?)?[-_. ]*", re.IGNORECASE).fullmatch
-# It reads a stem backwards, which is several times faster: mask_2, or _drawn, or the x2 of 7x2.
-_LAST_WORD = re.compile(r"\d\d?[-_]ksam[-_. ]|\d*[a-z][a-z\d]*[-_. ]+|\d?[a-z]+(?=\d)", re.IGNORECASE).match
+# It reads a stem backwards, which is several times faster: mask_2, or _drawn, or the x2 of 7x2 or birdx2.
+_LAST_WORD = re.compile(
+    r"\d\d?[-_]ksam[-_. ]|\d*[a-z][a-z\d]*[-_. ]+|\d?[a-z]+(?=\d)|[2348]x(?=[a-z]{3})", re.IGNORECASE
+).match
 _HEAD = re.compile(rf"\D+(?=\d)|(?:{_ROLE})[-_ ](?=..)", re.IGNORECASE).match
 UPLOAD_ID = re.compile(r"^[0-9a-f]{8}(-|__)(?![0-9a-f]{4}-)")
 """What Label Studio puts before the name of each file."""

@@ -178,10 +178,13 @@ def notes_on(found: list[Suspect]) -> list[str]:
 def refuse_pairs(tree: Tree, dataset: Dataset, kin: Sequence[Kin]) -> None:
     """Where two families of sources belong together."""
     sources = {sample.path for sample in dataset.samples if not tree.is_excluded(sample.path)} if kin else set()
+    targets = {each.path: each.pairs[0].location for each in dataset.samples if each.pairs} if kin else {}
     for each in sorted(kin, key=lambda each: not speaks_of_targets(each.links[0].fork[0])):
         if not (mask := next((a for link in each.links for a, b in link.pairs.items() if {a, b} <= sources), None)):
             continue
         link = next(link for link in each.links if mask in link.pairs)
+        if mask in targets and targets[mask] == targets.get(link.pairs[mask]):
+            continue  # Two inputs of one target.
         alike = each.links
         ours, theirs = (patterns_for(list(dict.fromkeys(side))) for side in zip(*(e[:2] for e in alike), strict=True))
         both = Choice("They are unrelated: augment each by itself.", {"input": {"images": ["**"]}})

@@ -80,6 +80,20 @@ def test_at_a_scale_of_4_crops_fall_on_whole_pixels_of_both(keys):
     assert outputs() and all(gap(shrunk(large, 4), small) == 0 for small, large in outputs())
 
 
+def test_several_scales_with_names_that_are_words_share_their_target():
+    for number, name in enumerate(["bird", "head", "baby", "boat"]):
+        save(f"in/HR/{name}.png", scene(number))
+        for scale in (2, 4):
+            save(f"in/LR_bicubic/X{scale}/{name}x{scale}.png", shrunk(scene(number), scale))
+    assert run(transforms=[{"crop": {"width": 9, "height": 9}}])["sources"] == 8
+    assert all(gap(shrunk(large, len(large) // 9), small) == 0 for small, large in outputs())
+
+
+def test_a_target_with_pixels_to_spare_is_not_stretched_to_fit():
+    with pytest.raises(augcli.DataError, match="crop the larger"):
+        augcli.augment({}, scene(0, 21, 21), pairs=[scene(0, 64, 64)])
+
+
 def test_a_smaller_pair_gets_whole_pixels_too():
     save_pairs("in/LR/{}.png", "in/HR/{}.png", scale=4)
     run(copies=4, input={"images": "HR/*", "pairs": "LR/*"}, transforms=[{"crop": {"width": 42, "height": 30}}])
