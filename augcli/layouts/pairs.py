@@ -107,7 +107,7 @@ def _by_pattern(tree: Tree, pattern: str, image_patterns: Sequence[str]) -> Role
     if not (ids := ids_by_pattern(pattern, tree.images)):
         raise DataError(f"input.pairs has '{pattern}', which matches no image in {tree.show()}. Correct it.")
     # A file that both patterns match, as {id}.png and {id}x2.png do, belongs to the one that says more of its name.
-    as_images = {path: own for each in image_patterns for path, own in ids_by_pattern(each, ids).items() if own}
+    as_images = {path: own for each in image_patterns for path, own in ids_by_pattern(each, [*ids]).items() if own}
     ids = {path: own for path, own in ids.items() if len(as_images.get(path, own)) >= len(own)}
     free, files = [path for path in tree.images if path not in ids], set(map(tree.location, ids))
     if not (image_patterns and all("{id}" in each for each in (pattern, *image_patterns))):
