@@ -64,6 +64,9 @@ def from_floats(values: Array, like: Array, raster: Raster | None) -> Array:
     if like.dtype.kind != "f":
         values = np.rint(values).clip(np.iinfo(like.dtype).min, np.iinfo(like.dtype).max)
     if raster and raster.no_data is not None:
+        if like.dtype.kind != "f":  # A value that lands on it must not become a gap.
+            beside = raster.no_data + (1 if raster.no_data < np.iinfo(like.dtype).max else -1)
+            values = np.where(values == raster.no_data, beside, values)
         values = np.where(np.isnan(values), raster.no_data, values)
     return values.astype(like.dtype, copy=False)
 

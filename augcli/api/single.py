@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from augcli.codec import Decoded
 from augcli.data import NO_CLASS, Classes, Dataset, Layer, Object, Sample
 from augcli.engine.ops import Labels, Pair, Picture
-from augcli.engine.pairs import scale_between
+from augcli.engine.pairs import pair_of
 from augcli.errors import DataError, ImageError, SpecError
 from augcli.execution.dispatch import Workers
 from augcli.layouts.arrays import as_image
@@ -112,7 +112,7 @@ def augment(
     augmenter, normalizer = _prepared(loaded, has_objects)
     given_masks, given_pairs = _as_list(masks), _as_list(pairs)
     if given_pairs:
-        picture.pairs = tuple(_as_pair(each, picture.size) for each in given_pairs)
+        picture.pairs = tuple(_as_pair(each, picture, loaded) for each in given_pairs)
     if has_objects or masks is not None or pairs is not None:
         picture.labels = _labels(loaded, size_of(pixels), given_masks, boxes, classes, keypoints)
     seed = int.from_bytes(os.urandom(6)) if seed is None else int(seed)
@@ -152,10 +152,9 @@ def _as_picture(image: Any, takes_any_type: bool) -> Picture:
     return Picture(as_image(array))
 
 
-def _as_pair(pair: Array, size: Size) -> Pair:
-    picture = _as_picture(pair, takes_any_type=True)
+def _as_pair(pair: Array, image: Picture, spec: Spec) -> Pair:
     try:
-        return Pair(picture, scale_between(size, picture.size))
+        return pair_of(image, _as_picture(pair, takes_any_type=True), spec.says_pairs_are_photos)
     except ImageError as error:
         raise DataError(f"The image and a pair don't fit: {error}.") from None
 

@@ -10,8 +10,7 @@ _PNG_BITS_AT = 24
 
 class Kind(NamedTuple):
     dtype: str
-    bands: int = 0
-    """0 where it does not matter."""
+    bands: int
     is_bands: bool = False
     is_georeferenced: bool = False
 
@@ -31,4 +30,6 @@ def kind_of(data: bytes) -> Kind | None:
             dtype = page.dtype.name if page.dtype is not None and tags.bits > 1 else "uint8"
             return Kind(dtype, tags.bands, tags.is_bands, is_placed)
     is_wide_png = data.startswith(b"\x89PNG") and data[_PNG_BITS_AT : _PNG_BITS_AT + 1] == b"\x10"
-    return Kind("uint16") if is_wide_png or re.match(rb"P[56]\s+\d+\s+\d+\s+65535\s", data) else None
+    is_grey = data[_PNG_BITS_AT + 1 : _PNG_BITS_AT + 2] == b"\0" if is_wide_png else data.startswith(b"P5")
+    is_wide = is_wide_png or re.match(rb"P[56]\s+\d+\s+\d+\s+65535\s", data)
+    return Kind("uint16", 1 if is_grey else 3) if is_wide else None

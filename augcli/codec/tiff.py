@@ -133,7 +133,8 @@ def read_raster(data: bytes, admit: Callable[[Size], object]) -> tuple[Array, Ra
     is_raster = False
     try:
         with first_page(data) as (page, tags):
-            if not (is_raster := tags.is_raster):
+            has_gaps = _NO_DATA in page.tags and tags.bits == 16 and not tags.extra_bands and tags.is_grey_or_rgb
+            if not (is_raster := tags.is_raster or has_gaps):
                 return None
             if tags.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB) or page.dtype.kind not in "uif":
                 raise ImageError(_UNKNOWN_KIND)

@@ -24,7 +24,7 @@ class Layer(Struct, frozen=True):
     location: str
     folder: str
     """Where it lies within the data set."""
-    kind: Literal["classes", "instances", "pair"] = "classes"
+    kind: Literal["classes", "instances", "pair", "depth"] = "classes"
     """What a mask's values tell apart; or that it is no mask."""
     ending: str = ""
     """What follows an output's stem in its name, if not the usual .png or _mask.png."""

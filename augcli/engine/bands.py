@@ -42,7 +42,7 @@ def moved(picture: Picture, op: Warp | Remap, style: Style) -> Array:
     fill = style.fill_of(op)
     fills = [fill] * channels_of(picture.pixels) if isinstance(fill, str) else values_of(fill, picture, style.levels)
     if style.interpolation == "nearest" or (isinstance(op, Warp) and geometry.is_exact(op.matrix)):
-        return _joined([copied(band, op, own) for band, own in zip(_bands_of(picture.pixels), fills, strict=True)])
+        return copied_bands(picture.pixels, op, fills)
 
     def resampled(band: Array, fill: Fill) -> Array:
         offset = band.dtype.type(0 if isinstance(fill, str) else fill)  # So that the fill is 0.
@@ -61,7 +61,11 @@ def _plain_window(op: Warp, picture: Picture) -> geometry.Rect | None:
     return (left, top, left + op.size[0], top + op.size[1]) if is_window else None
 
 
-def copied(band: Array, op: Warp | Remap, fill: Fill) -> Array:
+def copied_bands(pixels: Array, op: Warp | Remap, fills: Sequence[Fill]) -> Array:
+    return _joined([_copied(band, op, fill) for band, fill in zip(_bands_of(pixels), fills, strict=True)])
+
+
+def _copied(band: Array, op: Warp | Remap, fill: Fill) -> Array:
     """A band after a move by nearest neighbour. Its bits go as those of a mask, so that no value changes."""
     word = np.uint8 if band.itemsize == 1 else np.uint16
     words = np.ascontiguousarray(band).view(word).reshape(*band.shape, -1)
@@ -103,7 +107,16 @@ def planes_of(picture: Picture, levels: Levels | None) -> list[Array]:
     """As ordinary pictures: one in grey or colour, or else one for each band."""
     black, white = range_of(picture.pixels, levels)
     parts = _bands_of(picture.pixels) if picture.raster and picture.raster.is_bands else [picture.pixels]
-    return [in_16_bits(as_floats(part, picture.raster), black, white) for part in parts]
+    return [in_16_bits(_without_gaps(as_floats(part, picture.raster)), black, white) for part in parts]
+
+
+def _without_gaps(values: Array) -> Array:
+    """Gaps get an even sample of the other values, so that they sway no mean or histogram."""
+    for band in np.moveaxis(np.atleast_3d(values), 2, 0):
+        gaps = np.isnan(band)
+        if gaps.any() and (known := band[~gaps]).size:
+            band[gaps] = known[np.linspace(0, known.size - 1, gaps.sum()).astype(int)]
+    return values
 
 
 def shaded(picture: Picture, ops: Sequence[Shading], levels: Levels | None) -> Array:

@@ -102,11 +102,8 @@ class Pair(Struct, frozen=True):
     picture: Picture
     scale: float
     """Its pixels for each of the image's, along a side."""
-
-    @property
-    def is_measurement(self) -> bool:
-        """Such as a depth map, which is only moved."""
-        return self.picture.pixels.ndim == 2 and self.picture.pixels.itemsize > 1
+    is_measurement: bool
+    """Such as a depth map, which is only moved."""
 
 
 class Recolor(Struct, frozen=True):

@@ -77,7 +77,9 @@ def measured(picture: Picture, op: Warp | Remap | Mix, style: Style) -> Array:
     """A measurement gains no value but 0, which is its fill."""
     if not isinstance(op, Mix):
         fill = style.fill_of(op)
-        return bands.copied(picture.pixels, op, fill if isinstance(fill, str) else 0)
+        return bands.copied_bands(
+            picture.pixels, op, [fill if isinstance(fill, str) else 0] * channels_of(picture.pixels)
+        )
     canvas = picture.pixels.copy()
     for part in op.parts:
         resample.window_of(canvas, part.rect)[:] = _like(measured(part.picture, part.warp, style), canvas)

@@ -7,7 +7,7 @@ import cv2
 from msgspec.structs import replace
 
 from augcli.engine.geometry import Matrix, Rect, is_exact, multiply, scaling, translation
-from augcli.engine.ops import Erase, Op, Pair, Part, Remap, Warp
+from augcli.engine.ops import Erase, Op, Pair, Part, Picture, Remap, Warp
 from augcli.errors import ImageError
 from augcli.pixels import Size
 
@@ -22,6 +22,14 @@ def scale_between(image: Size, pair: Size) -> float:
             "and down; crop the larger to a whole multiple of the smaller"
         )
     return pair[0] / image[0]
+
+
+def pair_of(image: Picture, other: Picture, says_photo: bool, is_depth: bool = False) -> Pair:
+    """One wide channel is a measurement, unless the spec `says_photo` and the image is of the same kind."""
+    is_like_image = image.pixels.ndim == 2 and image.pixels.dtype == other.pixels.dtype
+    is_wide_grey = other.pixels.ndim == 2 and other.pixels.itemsize > 1
+    is_measurement = is_depth or (is_wide_grey and not (says_photo and is_like_image))
+    return Pair(other, scale_between(image.size, other.size), is_measurement)
 
 
 def grid_for(scales: Sequence[float]) -> int:

@@ -26,6 +26,7 @@ _MOST_KINDS = 60
 _SIDE = 128
 _FLAT = 0.8
 """The share of equal neighbours from which a picture may be a mask."""
+_PHOTO = 0.5
 _FEW_VALUES = 32
 _PAIR_GAIN = 0.25
 """By how much the edges of pairs correlate more than those of unrelated pictures."""
@@ -137,6 +138,8 @@ def _judged(group: list[Link], look: Callable[[str], _Glance | None]) -> Kin | N
         # A clean page is as flat as a mask, and a target may be the same as its input.
         is_alike = np.median([ours.edges @ theirs.edges for ours, theirs in seen]) > 2 * _PAIR_GAIN
         verdict = "pair" if verdict or is_alike else None
+    elif is_named and not verdict and all(ours.form[1] and ours.flatness < _PHOTO for ours, _ in seen):
+        verdict = "pair"  # Photos that are named as targets are no masks, however little they match.
     strays = [link for link in group if len(link.pairs) < 3]
     if verdict == "mask" and len(strays) < min(len(group), _LOOKED_AT):  # Such as a README's figure in two formats.
         group = [link for link in group if link not in strays or _is_flat(look(min(link.pairs)))]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from augcli.codec import output_format
 from augcli.data import Classes, Dataset, Layer, Sample
 from augcli.data.paths import folder_of, name_of, relative, stem_of
-from augcli.errors import DataError
+from augcli.errors import DataError, counted, some
 from augcli.layouts.base import Request
 from augcli.layouts.earlier import earlier_outputs, manifests_in
 from augcli.layouts.families import families
@@ -20,7 +20,7 @@ from augcli.layouts.likeness import Kin, difference
 from augcli.layouts.lists import leaving_out
 from augcli.layouts.matching import Link, affinity, assign, links
 from augcli.layouts.patterns import ids_by_pattern
-from augcli.layouts.words import is_input_and_target
+from augcli.layouts.words import is_input_and_target, speaks_of_depth
 from augcli.store import join
 
 
@@ -39,7 +39,8 @@ class Role(NamedTuple):
 def pair_layer(location: str, folder: str, tail: str = "") -> Layer:
     """`tail` follows an output's stem in the pair's name."""
     tail = tail if tail[:1] in "-_. " else f"_{tail}"
-    return Layer(location, folder, "pair", f"{tail}.{output_format(location, None)[1]}")
+    ending = f"{tail}.{output_format(location, None)[1]}"
+    return Layer(location, folder, "depth" if speaks_of_depth(f"{name_of(folder)} {tail}") else "pair", ending)
 
 
 def without_pairs(tree: Tree, roles: Sequence[Role]) -> Tree:
@@ -159,6 +160,9 @@ def with_pairs(dataset: Dataset, roles: Sequence[Role]) -> Dataset:
     samples = [
         _paired(sample, roles) if sample.folder in paired or not sample.held_out else sample for sample in samples
     ]
+    used = {layer.location for role in roles for layer in role.layers.values()}
+    if unused := sorted(map(name_of, files - used)):
+        dataset = dataset.noting(f"Left out {counted(len(unused), 'pair')} with no image: {some(unused, 3)}.")
     dataset = dataset.with_only(samples).claiming(files)
     if dataset.has_folder_classes and len(dataset.classes.items) == 1:  # Such as noisy, which is no class.
         dataset = replace(dataset, classes=Classes(), samples=[replace(each, classes=()) for each in samples])
@@ -171,5 +175,5 @@ def with_pairs(dataset: Dataset, roles: Sequence[Role]) -> Dataset:
 
 def _paired(sample: Sample, roles: Sequence[Role]) -> Sample:
     if lacking := [role.name for role in roles if sample.location not in role.layers]:
-        return replace(sample, problem=sample.problem or f"it has no one pair in {lacking[0]}; add one, or exclude it")
+        return replace(sample, problem=sample.problem or f"it has no pair in {lacking[0]}, or several; give it one")
     return replace(sample, pairs=tuple(role.layers[sample.location] for role in roles))

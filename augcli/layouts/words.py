@@ -19,7 +19,7 @@ _INPUT_WORDS = {
 }  # fmt: skip
 _TARGET_WORDS = {
     "hr", "hq", "high", "highres", "gt", "groundtruth", "truth", "clean", "clear", "sharp", "target", "targets",
-    "norain",
+    "norain", "restored", "denoised", "deblurred",
 }  # fmt: skip
 _DEPTH_WORDS = {"depth", "depths", "disp", "disparity"}
 _IMAGE_OR_PLAIN = re.compile(rf"{IMAGE_WORD}|colou?rs?|{_PLAIN_WORD.pattern}").fullmatch
@@ -51,6 +51,10 @@ def is_input_and_target(first: str, second: str) -> bool:
     given, wanted = (set(words_of(name)) for name in (first, second))
     is_given = given & _INPUT_WORDS or (wanted & _DEPTH_WORDS and all(map(_IMAGE_OR_PLAIN, given)))
     return bool(is_given and wanted & (_TARGET_WORDS | _DEPTH_WORDS) and not wanted & _INPUT_WORDS)
+
+
+def speaks_of_depth(text: str) -> bool:
+    return not _DEPTH_WORDS.isdisjoint(words_of(text))
 
 
 def names_a_target(heading: str) -> bool:

@@ -79,7 +79,7 @@ class _Whole(Struct):
 class Augmenter:
     def __init__(self, spec: Spec, dataset: Dataset, mixes: bool = True) -> None:
         """Without `mixes` it travels light, and can't make copies under a spec that mixes."""
-        self.spec, self.sources = spec, Sources(dataset, spec.labels.box_fit == "ellipse")
+        self.spec, self.sources = spec, Sources(dataset, spec.labels.box_fit == "ellipse", spec.says_pairs_are_photos)
         self.mirroring, self.aims = Mirroring(spec, dataset), aims_of(spec, dataset)
         self.style = Style(fill_for(spec, dataset), spec.interpolation, dataset.mask_fill, spec.levels)
         self.partners = Partners(dataset) if spec.mixes and mixes else None

@@ -16,8 +16,8 @@ from augcli.codec.turns import Stored
 from augcli.data import Dataset, Object, Sample
 from augcli.data.objects import Bitmap
 from augcli.engine.geometry import centered, multiply, scaling
-from augcli.engine.ops import Labels, Pair, Picture, Style, Warp
-from augcli.engine.pairs import grid_for, scale_between
+from augcli.engine.ops import Labels, Picture, Style, Warp
+from augcli.engine.pairs import grid_for, pair_of, scale_between
 from augcli.engine.render import labels_after
 from augcli.engine.resample import warp_mask
 from augcli.errors import ImageError
@@ -79,7 +79,8 @@ def upright(orientation: int, stored: Size) -> Warp:
 class Sources:
     """Opens the sources of one data set. It holds none of its samples, so that it travels light."""
 
-    def __init__(self, dataset: Dataset, ellipses: bool = False) -> None:
+    def __init__(self, dataset: Dataset, ellipses: bool = False, pairs_are_photos: bool = False) -> None:
+        self._pairs_are_photos = pairs_are_photos
         self.dataset, self._ellipses = replace(dataset, samples=(), native=None, **_NOT_FOR_WORKERS), ellipses
 
     def read(self, sample: Sample) -> SourceBytes | str:
@@ -152,8 +153,10 @@ class Sources:
             source.pairs = [_decoded(sample, replace(read, data=data), lambda size: 1) for data in read.pairs]
         except ImageError as error:
             raise ImageError(f"its pair: {error}") from None
-        pictures = map(_upright_picture, source.pairs)
-        source.picture.pairs = tuple(Pair(each, scale_between(source.picture.size, each.size)) for each in pictures)
+        source.picture.pairs = tuple(
+            pair_of(source.picture, _upright_picture(decoded), self._pairs_are_photos, layer.kind == "depth")
+            for decoded, layer in zip(source.pairs, sample.pairs, strict=True)
+        )
         return source
 
     def outline(self, sample: Sample, read: SourceBytes) -> Scene:

@@ -25,7 +25,7 @@ def route_for(dataset: Dataset, spec: Spec) -> Route:
     if not spec.to:
         return Route()
     if dataset.has_pairs:
-        raise DataError(f"to: {spec.to} has no place for pairs. Leave out to, and OUT gets the folders that IN has.")
+        raise DataError(f"Pairs can't be converted to {spec.to}. Leave out to, and OUT gets the folders that IN has.")
     writer = writer_for(dataset, spec)
     route = Route("all", "", writer.holds, writer.needs_mask_ids)
     has_masks = any(layer.kind == "classes" for sample in dataset.samples for layer in sample.layers)

@@ -1,5 +1,6 @@
 """Refuses, before anything is written, a spec that does not fit the sources' bands, type or range."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from augcli.execution.dispatch import Workers
 from augcli.rasters import own_range
 from augcli.spec import Spec
 from augcli.store import Store
-from augcli.transforms import changes_values
+from augcli.transforms import SHADING, changes_values
 from augcli.transforms.base import step_name
 
 _LOOKED_AT = 24
@@ -31,8 +32,9 @@ class _File(NamedTuple):
 def with_checked_rasters(dataset: Dataset, spec: Spec, workers: Workers) -> Dataset:
     files = _survey(dataset, False, workers)
     for file in {(each.is_pair, each.kind): each for each in reversed(files)}.values():
-        if cause := _objection(file, spec, dataset.store):
+        if cause := _objection(file, spec, lambda: _rounded(*_range_of(_unranged(files), dataset.store))):
             raise DataError(cause)
+    _refuse_unclear_pairs(dataset, spec)
     if spec.format in _EIGHT_BITS and not spec.levels:
         refuse_low_range(dataset, workers)
     if placed := sum(each.kind.is_georeferenced for each in files):
@@ -55,7 +57,7 @@ def refuse_low_range(dataset: Dataset, workers: Workers) -> None:
 def suggested_levels(dataset: Dataset, workers: Workers) -> list[float] | None:
     """For sources that need them, or that use only a small part of 16 bits."""
     files = [each for each in _survey(dataset, True, workers) if not each.is_pair]
-    if unranged := [each for each in files if not each.kind.has_range]:
+    if unranged := _unranged(files):
         return _rounded(*_range_of(unranged, dataset.store))
     return _low_range(files, dataset.store, 4 * _LOWEST_SIXTEENTH)
 
@@ -82,7 +84,33 @@ def _look(store: Store, locations: list[str]) -> list[Kind | None]:
     return list(store.each(look_at, locations))
 
 
-def _objection(file: _File, spec: Spec, store: Store) -> str:
+def _unranged(files: list[_File]) -> list[_File]:
+    unranged = [each for each in files if not each.kind.has_range]
+    return [each for each in unranged if not each.is_pair] or unranged
+
+
+def _refuse_unclear_pairs(dataset: Dataset, spec: Spec) -> None:
+    """Two pictures of one wide channel may be a noisy and a clean scan, or an infrared picture and its depths."""
+    step = next((step for step in spec.all_steps if type(step) in SHADING and not step.applies_to), None)
+    sample = next((each for each in dataset.samples if each.pairs), None)
+    if not (step and sample) or spec.says_pairs_are_photos:
+        return
+    image, *pairs = _look(
+        dataset.store, [sample.location, *(each.location for each in sample.pairs if each.kind == "pair")]
+    )
+    if (
+        image
+        and image.bands == 1
+        and image.dtype != "uint8"
+        and any(pair and (pair.bands, pair.dtype) == (1, image.dtype) for pair in pairs)
+    ):
+        raise DataError(
+            f"{sample.path} and its pair both have one channel of {image.dtype}, so the pair may be a photo or a "
+            f"measurement. Give {step_name(type(step))} applies_to: all for a photo, or else applies_to: image."
+        )
+
+
+def _objection(file: _File, spec: Spec, suggestion: Callable[[], list[float]]) -> str:
     kind = file.kind
     if file.is_pair and kind.bands == 1 and kind.dtype != "uint8":
         return ""  # A measurement is only moved.
@@ -100,7 +128,7 @@ def _objection(file: _File, spec: Spec, store: Store) -> str:
     if users and not (kind.has_range or spec.levels):
         return (
             f"{file.path} has {kind.dtype} values, and {users[0]} needs to know which are black and white. Say so in "
-            f"the spec, as in levels: {_rounded(*_range_of([file], store))}"
+            f"the spec, as in levels: {suggestion()}"
         )
     return ""
 

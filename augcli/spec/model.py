@@ -290,5 +290,9 @@ class Spec(Settings, frozen=True, kw_only=True):
         return [self.fill, *(fill for step in self.all_steps for fill in step.own_fills())]
 
     @property
+    def says_pairs_are_photos(self) -> bool:
+        return any(step.applies_to == "all" for step in self.all_steps)
+
+    @property
     def all_steps(self) -> Steps:
         return tuple(active(self.preprocess + self.transforms + self.eval_transforms))

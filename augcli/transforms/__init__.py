@@ -18,6 +18,7 @@ FAMILIES: dict[str, dict[str, type[Transform]]] = {
     }.items()
 }
 BUILT_IN = {name: step for family in FAMILIES.values() for name, step in family.items()}
+SHADING = {step for title in ("Colour", "Tone") for step in FAMILIES[title].values()}
 MOVING = {step for title in ("Moves", "Sizes and crops", "Mixing") for step in FAMILIES[title].values()}
 
 

@@ -98,16 +98,23 @@ def test_12_bits_become_8_only_with_levels():
     assert load("sheet.png").std() > 25
 
 
-def test_georeferencing_is_left_out_and_no_data_stays():
-    pixels = field(1, np.int16, 100, 3000)
-    pixels[:, :20] = -9999
-    tags = [(33550, "d", 3, (10, 10, 0), True), (42113, "s", 0, "-9999", True)]
+def test_gaps_do_not_sway_the_mean_that_contrast_keeps():
+    pixels = field(2, np.float32, 0, 1)[..., 0]
+    pixels[:, :32] = np.nan
+    assert abs(np.nanmean(apply(pixels, {"contrast": {"factor": 0.5}}, levels=[0, 1]) - pixels)) < 0.005
+
+
+@pytest.mark.parametrize(("dtype", "no_data"), [(np.int16, -9999), (np.uint16, 0)])
+def test_georeferencing_is_left_out_and_no_data_stays(dtype, no_data):
+    pixels = field(1, dtype, 100, 3000)
+    pixels[:, :20] = no_data
+    tags = [(33550, "d", 3, (10, 10, 0), True), (42113, "s", 0, str(no_data), True)]
     save_tiff("in/a.tif", pixels, extratags=tags)
     assert "georeferencing" in " ".join(run(transforms=["rotate"])["notes"])
     with tifffile.TiffFile("out/aug_a_0.tif") as file:
         result = file.asarray()
-        assert 33550 not in file.pages.first.tags and file.pages.first.nodata == -9999
-    assert (result == -9999).any() and (result[result != -9999] >= 100).all()
+        assert 33550 not in file.pages.first.tags and file.pages.first.nodata == no_data
+    assert (result == no_data).any() and (result[result != no_data] >= 100).all()
 
 
 @pytest.mark.parametrize(("name", "way"), [("a.dcm", "pydicom"), ("a.nii.gz", "nibabel"), ("a.mp4", "ffmpeg")])

@@ -121,6 +121,31 @@ def test_noise_goes_to_the_image_alone_unless_the_step_says_otherwise():
     assert after("gamma") == after({"noise": {"applies_to": "all"}}) == (True, True)
 
 
+def test_two_wide_greys_need_a_word_on_whether_the_pair_is_a_photo():
+    for number in IDS:
+        for folder in ("noisy", "gt"):
+            save(f"in/{folder}/{number}.png", photo(seed=number, channels=1, dtype=np.uint16))
+    assert "applies_to: all" in run(code=2, transforms=["gamma"])
+    run(transforms=["rotate", {"gamma": {"applies_to": "all"}}])
+    assert outputs() and all(gap(image, pair) == 0 for image, pair in outputs())
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_depth_in_8_bits_is_only_moved(channels):
+    for number in IDS:
+        save(f"in/rgb/{number}.png", scene(number))
+        save(f"in/depth/{number}.png", photo(96, 64, number, channels) // 2 * 2)
+    run(input={"images": "rgb/*", "pairs": "depth/*"}, transforms=["rotate", "gamma"])
+    assert outputs() and not any((depths % 2).any() for _, depths in outputs())
+
+
+def test_photos_that_are_named_as_targets_are_no_masks():
+    for number in IDS:
+        save(f"in/input/{number}.png", scene(number))
+        save(f"in/target/{number}.png", scene(number + 10))
+    assert run()["carried"] == ["pairs"]
+
+
 def test_the_image_decides_the_curve_of_its_pair():
     dim = scene(0) // 2
     result = augcli.augment({"transforms": ["autocontrast"]}, dim, 0, pairs=[dim // 2])

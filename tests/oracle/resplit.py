@@ -6,6 +6,7 @@ from pathlib import Path
 from helpers import records
 
 import augcli
+from augcli.layouts.doubt import Doubt
 from oracle import labels, readers, require
 from oracle.scenes import CLASS_KINDS
 from oracle.steps import MIXES
@@ -28,6 +29,9 @@ def check_resplit(case, prefix, made):
     case.story.append(f"run on a fresh OUT of {prefix}: {spec}")
     try:
         summary = augcli.run(spec, FIRST, SECOND, workers=0)
+    except Doubt:  # Such as a few small boxes that fit in two formats. It is a fair refusal.
+        case.tally["resplits in doubt"] += 1
+        return
     except augcli.AugcliError as error:
         require(str(error).startswith("split can"), f"resplit: refused with {error}")
         return
