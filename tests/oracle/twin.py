@@ -89,6 +89,8 @@ def _twin_step(step, kinds):
     values = dict(values)
     if "fill" in values:
         values["fill"] = _twin_fill(values["fill"], kinds)
+    if name == "copy_paste":  # A soft edge between two pastes of one object would pass for paint from a third place.
+        values["softness"] = 0
     if "steps" in values:
         values["steps"] = [_twin_step(inner, kinds) for inner in values["steps"]]
     return {name: values}
