@@ -134,11 +134,12 @@ def _judged(group: list[Link], look: Callable[[str], _Glance | None]) -> Kin | N
     if not seen or np.mean([_has_shape_of(*pair) for pair in seen]) < 0.75:
         return None
     verdict = _verdict(seen, is_named, is_beside=not any(group[0].fork))
-    if not is_named and is_input_and_target(difference(group[0], 1), difference(group[0])):
+    is_target = is_input_and_target(difference(group[0], 1), difference(group[0]))
+    if is_target and not is_named:
         # A clean page is as flat as a mask, and a target may be the same as its input.
         is_alike = np.median([ours.edges @ theirs.edges for ours, theirs in seen]) > 2 * _PAIR_GAIN
         verdict = "pair" if verdict or is_alike else None
-    elif is_named and not verdict and all(ours.form[1] and ours.flatness < _PHOTO for ours, _ in seen):
+    elif is_target and not verdict and all(ours.form[1] and ours.flatness < _PHOTO for ours, _ in seen):
         verdict = "pair"  # Photos that are named as targets are no masks, however little they match.
     strays = [link for link in group if len(link.pairs) < 3]
     if verdict == "mask" and len(strays) < min(len(group), _LOOKED_AT):  # Such as a README's figure in two formats.
