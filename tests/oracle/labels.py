@@ -6,7 +6,6 @@ from helpers import load
 
 from oracle import objects, paint, require
 from oracle.scenes import CLASS_KINDS, OBJECT_KINDS
-from oracle.specs import all_steps
 from oracle.steps import MOVES_AND_RECOLOURS, RECOLOURS
 
 WEIGHT_ERROR = 0.03  # About a row and a column of a small picture.
@@ -39,8 +38,6 @@ def check_pixels(path, truth, tally):
     require(pixels.shape[1::-1] == truth.size, f"pixels: {path} is not of the size that a fresh run gives")
     if not truth.layers or truth.has(RECOLOURS) or truth.has(MOVES_AND_RECOLOURS) or path.suffix == ".jpg":
         return
-    if any(name == "copy_paste" and values.get("softness") != 0 for name, values in all_steps(truth.spec)):
-        return  # The twin's pasted edges are hard.
     expected = np.zeros(pixels.shape)
     for layer in truth.layers:
         expected[..., :2] += layer.share * layer.places

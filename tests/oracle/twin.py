@@ -8,10 +8,12 @@ manifest are read, never its labels.
 import shutil
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import combinations
 from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 from helpers import records
 
 import augcli
@@ -89,8 +91,6 @@ def _twin_step(step, kinds):
     values = dict(values)
     if "fill" in values:
         values["fill"] = _twin_fill(values["fill"], kinds)
-    if name == "copy_paste":  # A soft edge between two pastes of one object would pass for paint from a third place.
-        values["softness"] = 0
     if "steps" in values:
         values["steps"] = [_twin_step(inner, kinds) for inner in values["steps"]]
     return {name: values}
@@ -141,7 +141,18 @@ def _blackened_before(names, spec, twin):
     return twin | {"transforms": steps}
 
 
+def _fades_into_itself(record):
+    """A soft edge between two pastes of one object passes for sure paint from a third place."""
+    partners = record["draws"][-1].get("partners", {}).get("sources", []) if record["draws"] else []
+    pastes = [values for name, values in _applied(record, MIXES) if name == "copy_paste" and values.get("softness")]
+    rects = [shapely.box(*each["rect"]) for values in pastes for each in values.get("pasted", [])]
+    is_over = any(one.intersection(other).area > one.area / 2 for one, other in combinations(rects, 2))
+    return is_over and len(set(partners)) < len(partners)
+
+
 def _layers(record, pixels, partner):
+    if _fades_into_itself(record):
+        return []
     blends = _blends(record)
     if not blends:
         return [paint.Layer(pixels)]
