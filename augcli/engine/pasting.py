@@ -13,6 +13,8 @@ from augcli.engine.ops import Labels, Paste, Style
 from augcli.engine.values import ids_of, value_counts
 from augcli.pixels import Array, Size
 
+_COARSE_SCALE = 1.25
+
 
 def opacity_of(op: Paste) -> Array:
     """The edge fades outwards, so that the thinnest object is as plain as it was."""
@@ -45,7 +47,15 @@ def most_hidden(labels: Labels, op: Paste, no_class: frozenset[int]) -> float:
 
 
 def _stencil(op: Paste) -> Array:
-    return resample.warp_mask(op.stencil, op.part.warp, 0)
+    stencil = resample.warp_mask(op.stencil, op.part.warp, 0)
+    if op.shape is None or op.part.warp.matrix[0] <= _COARSE_SCALE:
+        return stencil
+    # Enlarged, the pixels along the outline would cover more of their neighbours than the labels lose.
+    rows, columns = np.nonzero(stencil)
+    left, top = op.part.at
+    trimmed = np.zeros_like(stencil)
+    trimmed[rows, columns] = shapely.contains_xy(_shape(op).buffer(0.7), columns + left + 0.5, rows + top + 0.5)
+    return trimmed
 
 
 def _shape(op: Paste) -> Any:

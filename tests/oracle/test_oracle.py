@@ -109,6 +109,10 @@ def test_prefixes_with_different_specs_share_a_csv(keys, order):
     assert case.tally["done"] == 4
 
 
+def test_an_enlarged_paste_hides_no_more_than_its_neighbours_lose():
+    assert play(607890079)["objects"]
+
+
 def test_a_pair_that_copies_its_image_still_does_after_any_spec():
     tally = sum(map(play_pairs, range(24)), Counter())
     assert tally["pairs"] > 200
